@@ -1,0 +1,15 @@
+# Fit grf's default causal forest to one case, on one core.
+# Usage: Rscript grf.R CASE.csv OUT.csv
+# The case has numeric covariates, `d`, `y` and, optionally, the cluster `id`.
+suppressMessages(library(grf))
+paths <- commandArgs(trailingOnly = TRUE)
+case <- read.csv(paths[1])
+x <- as.matrix(case[setdiff(names(case), c("d", "y", "tau", "id"))])
+clusters <- if ("id" %in% names(case)) case[["id"]]
+used <- system.time({
+  forest <- causal_forest(x, case[["y"]], case[["d"]], clusters = clusters, num.threads = 1, seed = 1)
+  effect <- predict(forest)$predictions
+})
+variance <- predict(forest, estimate.variance = TRUE, num.threads = 1)$variance.estimates
+seconds <- used[["user.self"]] + used[["sys.self"]]
+write.csv(data.frame(effect, std = sqrt(variance), seconds), paths[2], row.names = FALSE)

@@ -1,0 +1,34 @@
+"""The errors that a user is meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad data or a bad setting. The message names the column or key, and the cure."""
+
+
+class Unsupported(Exception):
+    """Raised by an estimator that cannot honour something in a sample; a sweep skips its cell."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a misspelt name, with the nearest one that exists."""
+    names = {str(other).casefold(): str(other) for other in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1)
+    if nearest:
+        return InputError(f"Unknown {kind} '{name}'. Did you mean '{names[nearest[0]]}'?")
+    listed = ", ".join(list(names.values())[:30]) + (", ..." if len(names) > 30 else "")
+    cure = f"Choose from: {listed}." if names else "There is none to choose from."
+    return InputError(f"Unknown {kind} '{name}'. {cure}")
+
+
+def require_choice(key: str, value: object, choices: Iterable[object]) -> None:
+    if value not in list(choices):
+        raise unknown(key, value, choices)
+
+
+def require_range(key: str, value: float, low: float, high: float = float("inf")) -> None:
+    if not low <= value <= high:
+        allowed = f"of at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
+        raise InputError(f"{key} is {value}. Give a number {allowed}.")

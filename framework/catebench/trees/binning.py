@@ -1,0 +1,79 @@
+"""Covariates as one byte each, so that a split is a 64-bit mask of the bins that go left."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+BINS = 64
+MISSING = BINS - 1
+OTHER_LEVEL = BINS - 2
+
+
+class Bins(NamedTuple):
+    """The same bins in two layouts: histograms read along rows, and routing along columns."""
+
+    by_row: np.ndarray
+    by_column: np.ndarray
+    categorical: np.ndarray
+
+
+@dataclass(frozen=True)
+class BinnedColumn:
+    """A numeric column has `cuts`: bin b holds the values up to cuts[b]. A categorical one holds
+    the levels from `first_level` on, one a bin, and pools the rest in OTHER_LEVEL."""
+
+    source: int
+    cuts: np.ndarray | None = None
+    first_level: int = 0
+
+    def bin(self, values: np.ndarray) -> np.ndarray:
+        if self.cuts is not None:
+            bins = np.searchsorted(self.cuts, values)
+        else:
+            level = values - self.first_level
+            bins = np.where((level >= 0) & (level < OTHER_LEVEL), level, OTHER_LEVEL)
+        return np.where(np.isnan(values), MISSING, bins)
+
+
+class Binning:
+    """Bins for a matrix in which NaN is missing, and a category is its level's number.
+
+    `levels` counts each column's levels, and is 0 for a number. A covariate that needs more than
+    63 bins spreads over several binned columns: a category always, and a number over up to
+    `resolution` columns with interleaved cuts.
+    """
+
+    def __init__(self, matrix: np.ndarray, levels: np.ndarray, resolution: int = 1) -> None:
+        self.n_sources = len(levels)
+        self.columns: list[BinnedColumn] = []
+        for source, count in enumerate(levels):
+            if count:
+                starts = range(0, count, OTHER_LEVEL)
+                self.columns += [BinnedColumn(source, first_level=start) for start in starts]
+            else:
+                cuts = _cuts(matrix[:, source], (MISSING - 1) * resolution)
+                parts = max(1, -(-len(cuts) // (MISSING - 1)))
+                self.columns += [BinnedColumn(source, cuts[part::parts]) for part in range(parts)]
+
+    def bin(self, matrix: np.ndarray) -> Bins:
+        by_column = np.empty((len(self.columns), len(matrix)), dtype=np.uint8)
+        for index, column in enumerate(self.columns):
+            by_column[index] = column.bin(matrix[:, column.source])
+        categorical = np.array([column.cuts is None for column in self.columns])
+        return Bins(np.ascontiguousarray(by_column.T), by_column, categorical)
+
+
+def _cuts(values: np.ndarray, most: int) -> np.ndarray:
+    """Midpoints between distinct values, thinned to bins of about equal size."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    midpoints = distinct[:-1] / 2 + distinct[1:] / 2
+    if len(midpoints) <= most:
+        return midpoints
+    # A mass point, such as zero earnings, takes one bin and leaves the others to the rest.
+    cap = counts.sum() / most
+    for _ in range(5):
+        cap = np.minimum(counts, cap).sum() / most
+    reached = np.cumsum(np.minimum(counts, cap))
+    chosen = np.searchsorted(reached, reached[-1] * np.arange(1, most + 1) / (most + 1))
+    return midpoints[np.unique(np.minimum(chosen, len(midpoints) - 1))]

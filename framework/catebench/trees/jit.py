@@ -1,0 +1,36 @@
+"""Compile kernels, and cache them under a hash of the whole engine.
+
+numba's own cache watches only the file that defines a kernel, so it would keep stale code after
+a change to a callee in another file.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_HERE = Path(__file__).parent
+_SOURCE = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))
+_VERSION = hashlib.sha256(_SOURCE + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
+_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or _HERE / "__pycache__") / _VERSION
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A serial kernel that Python calls. It releases the GIL, so threads can share the work."""
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # No cache folder is writable.
+        return numba.njit(function, **_OPTIONS)
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """A piece of a kernel. It may not allocate, which spares it all reference counting."""
+    return numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)

@@ -1,0 +1,167 @@
+"""The best split of one node, from histograms of its rows."""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
+from catebench.trees.binning import BINS, MISSING, Bins
+from catebench.trees.jit import step
+from catebench.trees.lanes import add, lane, load, store, zeros
+from catebench.trees.rules import LABEL, SQUARES, WEIGHT, Rule, split_gain
+
+# Four columns share a pass over the rows. A fifth histogram holds a category's sorted levels.
+COLUMNS_PER_PASS = 4
+SORTED = COLUMNS_PER_PASS * BINS
+HISTOGRAM_ROWS = SORTED + BINS
+
+NONE, ONE = np.uint64(0), np.uint64(1)
+MISSING_BIT = np.uint64(1 << MISSING)
+
+
+@step
+def best_split(
+    rule: Rule,
+    bins: Bins,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    columns: np.ndarray,
+    histogram: np.ndarray,
+    levels: np.ndarray,
+) -> tuple[float, int, np.uint64]:
+    """The gain, the column (-1 for no split) and the mask of the bins that go left.
+
+    `histogram` is all zeros before and after. `levels` is scratch space.
+    """
+    total = zeros()
+    for position in range(len(rows)):
+        total = add(total, load(labels, position))
+    noise = lane(total, SQUARES) / lane(total, WEIGHT)
+
+    best_gain, best_column, best_left, best_seen = np.float32(1e-6) * noise, -1, NONE, NONE
+    left_is_heavier = False
+    last = len(columns) - 1
+    for first in range(0, len(columns), COLUMNS_PER_PASS):
+        group = (
+            columns[first],
+            columns[min(first + 1, last)],
+            columns[min(first + 2, last)],
+            columns[min(first + 3, last)],
+        )
+        seen_in = _fill(bins.by_row, rows, labels, group, histogram)
+        for slot in range(COLUMNS_PER_PASS):
+            column, seen, start = group[slot], seen_in[slot], slot * BINS
+            ordered, handicap = seen, np.float32(0)
+            if bins.categorical[column]:
+                count = _sort_levels(histogram, start, seen, levels)
+                ordered, start = ~NONE >> np.uint64(BINS - count), SORTED
+                # Sorting k levels by their labels explains noise too. Without a handicap an
+                # irrelevant category with many levels would win nearly every split.
+                handicap = np.float32(max(count - 2, 0)) * noise
+            gain, left, weight = _scan(rule, histogram, start, ordered, total, best_gain + handicap)
+            if left != NONE:
+                if bins.categorical[column]:
+                    left = _levels_in(left, levels)
+                best_gain, best_column, best_left, best_seen = gain - handicap, column, left, seen
+                left_is_heavier = 2 * weight > lane(total, WEIGHT)
+    if best_column >= 0:
+        is_category = bins.categorical[best_column]
+        best_left = _place_unseen(best_left, best_seen, is_category, left_is_heavier)
+    return best_gain, best_column, best_left
+
+
+@step
+def _fill(
+    by_row: np.ndarray, rows: np.ndarray, labels: np.ndarray, group: Any, histogram: np.ndarray
+) -> Any:
+    """Add the rows to four histograms. The masks of the bins seen spare small nodes the rest."""
+    seen_0 = seen_1 = seen_2 = seen_3 = NONE
+    for position in range(len(rows)):
+        row, label = rows[position], load(labels, position)
+        seen_0 |= _tally(histogram, 0, by_row[row, group[0]], label)
+        seen_1 |= _tally(histogram, BINS, by_row[row, group[1]], label)
+        seen_2 |= _tally(histogram, 2 * BINS, by_row[row, group[2]], label)
+        seen_3 |= _tally(histogram, 3 * BINS, by_row[row, group[3]], label)
+    return seen_0, seen_1, seen_2, seen_3
+
+
+@step
+def _tally(histogram: np.ndarray, start: int, bin_: int, label: Any) -> np.uint64:
+    store(histogram, start + bin_, add(load(histogram, start + bin_), label))
+    return ONE << np.uint64(bin_)
+
+
+@step
+def _scan(
+    rule: Rule, histogram: np.ndarray, start: int, seen: np.uint64, total: Any, to_beat: float
+) -> tuple[float, np.uint64, float]:
+    """The best cut of ordered bins: its gain, left bins and left weight. Clears the histogram.
+
+    The missing bin is last, so the final sweep tries it on the right and alone. Where there are
+    missing values, an earlier sweep starts with them on the left.
+    """
+    best_left, best_weight = NONE, np.float32(0)
+    for missing_left in (True, False):
+        if missing_left and seen < MISSING_BIT:
+            continue
+        forced = MISSING_BIT if missing_left else NONE
+        left = load(histogram, start + MISSING) if missing_left else zeros()
+        remaining = seen ^ forced
+        while remaining != NONE:
+            row = start + np.int64(trailing_zeros(remaining))
+            remaining &= remaining - ONE
+            left = add(left, load(histogram, row))
+            if not missing_left:
+                store(histogram, row, zeros())
+            if remaining == NONE:
+                break
+            gain = split_gain(rule, left, total, to_beat)
+            if gain > 0:
+                to_beat, best_left, best_weight = gain, seen ^ remaining, lane(left, WEIGHT)
+    return to_beat, best_left, best_weight
+
+
+@step
+def _sort_levels(histogram: np.ndarray, start: int, seen: np.uint64, levels: np.ndarray) -> int:
+    """Move a category's bins to SORTED in the order of their mean label, noted in `levels`."""
+    count = 0
+    while seen != NONE:
+        level = np.int64(trailing_zeros(seen))
+        seen &= seen - ONE
+        sums = load(histogram, start + level)
+        store(histogram, start + level, zeros())
+        mean, rank = lane(sums, LABEL) / lane(sums, WEIGHT), count
+        while rank > 0:
+            before = load(histogram, SORTED + rank - 1)
+            if lane(before, LABEL) <= mean * lane(before, WEIGHT):
+                break
+            store(histogram, SORTED + rank, before)
+            levels[rank] = levels[rank - 1]
+            rank -= 1
+        store(histogram, SORTED + rank, sums)
+        levels[rank] = level
+        count += 1
+    return count
+
+
+@step
+def _levels_in(ranks: np.uint64, levels: np.ndarray) -> np.uint64:
+    mask = NONE
+    while ranks != NONE:
+        mask |= ONE << np.uint64(levels[trailing_zeros(ranks)])
+        ranks &= ranks - ONE
+    return mask
+
+
+@step
+def _place_unseen(
+    left: np.uint64, seen: np.uint64, is_category: bool, left_is_heavier: bool
+) -> np.uint64:
+    """Numbers that the node never saw are cut midway; levels and missing join the heavier side."""
+    unordered = ~NONE if is_category else MISSING_BIT
+    if not is_category:
+        right = seen & ~left & ~MISSING_BIT
+        last_left = MISSING - np.int64(leading_zeros(left & ~MISSING_BIT))
+        middle = (last_left + np.int64(trailing_zeros(right)) - 1) // 2 if right else MISSING - 1
+        left |= ~NONE >> np.uint64(MISSING - middle)
+    return left | (unordered & ~seen) if left_is_heavier else left
