@@ -1,0 +1,105 @@
+"""Everything built in, registered through the hooks that outside packages use."""
+
+from catebench import hookimpl
+
+
+def _lazy(package: str, **targets: str) -> dict[str, str]:
+    return {name: f"{__name__}.{package}.{target}" for name, target in targets.items()}
+
+
+@hookimpl
+def catebench_estimators() -> dict[str, str]:
+    return _lazy(
+        "estimators",
+        stacked="stacked:Stacked",
+        causal_forest="causal_forest:CausalForest",
+        random_forest="score_forests:RandomForest",
+        modified_outcome="score_forests:ModifiedOutcome",
+        tree="tree:ScoreTree",
+        causal_tree="causal_tree:CausalTree",
+        local_constant="local_constant:LocalConstant",
+        lightgbm_dml="meta_learners:LightGbmDml",
+        s_learner="meta_learners:SLearner",
+        t_learner="meta_learners:TLearner",
+        x_learner="meta_learners:XLearner",
+        r_learner="meta_learners:RLearner",
+        dr_learner="meta_learners:DrLearner",
+        econml="econml_adapter:EconMl",
+        econml_forest="econml_adapter:EconMlForest",
+        econml_linear="econml_adapter:EconMlLinear",
+        econml_dr_forest="econml_adapter:EconMlDrForest",
+        bcf="bcf:BayesianCausalForest",
+        constant="floors:Constant",
+        zero="floors:Zero",
+    )
+
+
+@hookimpl
+def catebench_nuisances() -> dict[str, str]:
+    return {"forest": "catebench.nuisance:ForestLearner"} | _lazy(
+        "nuisances",
+        lightgbm="regression:LightGbmLearner",
+        blend="regression:BlendLearner",
+        logit="logit:StepwiseLogitLearner",
+    )
+
+
+@hookimpl
+def catebench_datasets() -> dict[str, str]:
+    return _lazy(
+        "datasets",
+        file="file:file",
+        nsw="lalonde:nsw",
+        cps="lalonde:cps",
+        jobs_first="jobs_first:jobs_first",
+        jobs_first_synthetic="jobs_first_synthetic:jobs_first_synthetic",
+        htv="college:htv",
+        college_authors="college:college_authors",
+        college_synthetic="college_synthetic:college_synthetic",
+    )
+
+
+@hookimpl
+def catebench_designs() -> dict[str, str]:
+    return _lazy(
+        "designs",
+        observed="observed:Observed",
+        empirical="empirical:Empirical",
+        nie_wager_a="published:NieWagerA",
+        nie_wager_b="published:NieWagerB",
+        nie_wager_c="published:NieWagerC",
+        nie_wager_d="published:NieWagerD",
+        wager_athey="published:WagerAthey",
+        athey_imbens_1="published:AtheyImbens1",
+        athey_imbens_2="published:AtheyImbens2",
+        athey_imbens_3="published:AtheyImbens3",
+        ihdp="ihdp:Ihdp",
+        panel="panel:Panel",
+    )
+
+
+@hookimpl
+def catebench_analyses() -> dict[str, str]:
+    return _lazy(
+        "analyses",
+        effects="effects:Effects",
+        heterogeneity="heterogeneity:Heterogeneity",
+        model="model:Model",
+        ks="ks:KolmogorovSmirnov",
+        descriptives="descriptives:Descriptives",
+        nuisances="nuisances:NuisancePlots",
+        percentiles="percentiles:Percentiles",
+        sorted_effects="sorted_effects:SortedEffects",
+        quantile_effects="quantile_effects:QuantileEffects",
+        forest_size="forest_size:ForestSize",
+        theory="theory:Theory",
+        budget="illustrations:Budget",
+        propensity="propensity:Propensity",
+        matching="matching:Matching",
+        strata="strata:StrataEffects",
+        nodes="nodes:Nodes",
+        stability="stability:Stability",
+        quartiles="quartiles:Quartiles",
+        resistance="illustrations:Resistance",
+        workflow="illustrations:Workflow",
+    )

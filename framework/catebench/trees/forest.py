@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catebench.errors import require_range
+from catebench.errors import Unsupported, require_range
 from catebench.parallel import thread_map
 from catebench.sampling import generator, seed_sequence
 from catebench.trees.bagging import add_leaf_means, count_splits, draw_rows, fill_leaves
@@ -41,7 +41,8 @@ class Forest:
     """Trees come in pairs that share a bag, which is what gives a forest its standard errors.
 
     Rows of zero weight train nothing but still get out-of-bag predictions. Where a method takes
-    `matrix`, None stands for the training rows, each predicted without its cluster.
+    `matrix`, None stands for the training rows, each predicted without its cluster. The
+    splits follow the `target`, unless another one is given as `grown_on`.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Forest:
         settings: ForestSettings,
         seed: int,
         keep_trees: bool = True,
+        grown_on: Mean | None = None,
     ) -> None:
         self._target, self._settings = target, settings
         self._binning = Binning(matrix, levels)
@@ -65,7 +67,8 @@ class Forest:
         self._seeds = words.reshape(-1, 3)  # of the bag, its halves and the splits
         self._seeds[1::2, 0] = self._seeds[: settings.n_trees - 1 : 2, 0]
         self._members: list[_Member | None] = [None] * settings.n_trees
-        self._out_of_bag = self._sum_over_trees(self._grower(seed, keep_trees), self._blank(None))
+        grower = self._grower(grown_on or target, seed, keep_trees)
+        self._out_of_bag = self._sum_over_trees(grower, self._blank(self._bins))
 
     def predict(self, matrix: np.ndarray | None = None, n_trees: int | None = None) -> np.ndarray:
         """The estimate from the leaves' moments, averaged over the first `n_trees` trees."""
@@ -75,7 +78,8 @@ class Forest:
         """Standard errors from the spread of the linearised estimate between and within pairs."""
         from scipy.special import log_ndtr
 
-        require_range("n_trees, for standard errors,", self._settings.n_trees, 50)
+        if self._settings.n_trees < 50:
+            raise Unsupported("Standard errors need at least 50 trees. Raise n_trees.")
         bins = self._bin(matrix)
         moments = self._moments(matrix, bins)
         gradient = self._target.gradient(moments / moments[:, -1:])
@@ -111,12 +115,14 @@ class Forest:
         sources = [column.source for column in self._binning.columns]
         return np.bincount(sources, weighted, self._binning.n_sources) / (weighted.sum() or 1)
 
-    def _grower(self, seed: int, keep_trees: bool) -> Callable[[int, np.ndarray], None]:
+    def _grower(
+        self, grown_on: Mean | Slope, seed: int, keep_trees: bool
+    ) -> Callable[[int, np.ndarray], None]:
         settings, width = self._settings, len(self._binning.columns)
         leaf, balance = int(settings.min_leaf), float(settings.balance)
-        is_slope = isinstance(self._target, Slope)
+        is_slope = isinstance(grown_on, Slope)
         rule = Rule(SLOPE, 1, leaf, balance) if is_slope else Rule(MEAN, leaf, 0, balance)
-        data, moments = self._target.growing_data(), self._target.moments()
+        data, moments = grown_on.growing_data(), self._target.moments()
         if settings.column_share is None:
             typical = min(width, np.ceil(np.sqrt(width) + 20))
             tries = generator(seed, "tries").poisson(typical, 1024).clip(1, width)
@@ -197,5 +203,5 @@ class Forest:
     def _bin(self, matrix: np.ndarray | None) -> Bins:
         return self._bins if matrix is None else self._binning.bin(matrix)
 
-    def _blank(self, bins: Bins | None) -> np.ndarray:
-        return np.zeros((len((bins or self._bins).by_row), self._target.n_moments))
+    def _blank(self, bins: Bins) -> np.ndarray:
+        return np.zeros((len(bins.by_row), self._target.n_moments))

@@ -94,7 +94,9 @@ def grow(
             start[count + 1], end[count + 1] = end[count], end[node]
             count += 2
         node += 1
-    return Tree(column[:count].copy(), mask[:count].copy(), left[:count].copy(), gain[:count].copy())
+    return Tree(
+        column[:count].copy(), mask[:count].copy(), left[:count].copy(), gain[:count].copy()
+    )
 
 
 @kernel

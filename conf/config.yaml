@@ -1,0 +1,33 @@
+# The groups data, estimator, nuisance and design hold whatever the installed plugins register.
+defaults:
+  - _self_
+  - data: nsw
+  - estimator: causal_forest
+  - nuisance: forest
+  - design: observed
+  - experiment: null
+  - override hydra/launcher: joblib
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+covariates: all # a covariate set's name, or `each` for every named set
+only: {} # an estimator's name to first or last: the one set of `each` that it runs on
+analyses: [effects, heterogeneity, model]
+analysis: {} # settings, as analysis.NAME.KEY
+seed: 0
+replications: null # null: the design's own default
+bootstrap: 199 # draws, for the analyses that need them
+refit: true # whether each draw refits the nuisances and the estimator
+refit_trees: null # fewer trees for those refits
+shards: 1 # jobs to split each cell's replications and draws over
+n_jobs: null # threads per job; null shares the cores among the jobs
+name: null # of the sweep and its MLflow experiment; null: that of the data
+out: null # null: results/NAME
+
+hydra:
+  output_subdir: null
+  job:
+    name: catebench
+    chdir: false
+  sweep:
+    subdir: .

@@ -1,0 +1,3 @@
+from catebench_experiments.cli import main
+
+main()

@@ -1,0 +1,102 @@
+"""Open the MLflow store: the local SQLite one, or the server that the user named."""
+
+import logging
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from filelock import FileLock
+
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
+
+
+def named_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def local_folder() -> Path:
+    return Path.cwd() / "mlruns"
+
+
+def sqlite_uri(database: Path) -> str:
+    return "sqlite:///" + quote(database.as_posix(), safe="/:")
+
+
+def describe() -> str:
+    """The store's address without its password or token."""
+    if (uri := named_uri()) is None:
+        return "mlruns/mlflow.db"
+    parts = urlsplit(uri)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else parts.path
+
+
+def silence_mlflow() -> None:
+    """Call before importing MLflow, which would otherwise send telemetry."""
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+    os.environ["MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR"] = "false"
+    os.environ["MLFLOW_DISABLE_AGENT_HINT"] = "1"
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+    # MLflow's own retries would wait for minutes on a server that is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "15")
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+
+def open_client() -> Any:
+    silence_mlflow()
+    from mlflow import MlflowClient
+
+    if uri := named_uri():
+        return MlflowClient(uri)
+    database = local_folder() / "mlflow.db"
+    with local_lock():
+        if not database.exists():
+            _create(database)
+        _follow_move(database)
+        return MlflowClient(sqlite_uri(database))
+
+
+def local_lock() -> FileLock:
+    local_folder().mkdir(exist_ok=True)
+    return FileLock(local_folder() / ".lock", is_singleton=True)
+
+
+def open_experiment(client: Any, name: str) -> str:
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
+        location = None if named_uri() else _artifact_root()
+        return str(client.create_experiment(name, location, EXPERIMENT_TAGS))
+    if experiment.lifecycle_stage == "deleted":  # Its name stays taken.
+        client.restore_experiment(experiment.experiment_id)
+    return str(experiment.experiment_id)
+
+
+def _artifact_root() -> str:
+    return (local_folder() / "artifacts").as_uri()
+
+
+def _create(database: Path) -> None:
+    """A database whose creation was interrupted never opens again, so it is built aside."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    with tempfile.TemporaryDirectory(dir=database.parent, prefix=".new") as aside:
+        new = Path(aside) / database.name
+        SqlAlchemyStore(sqlite_uri(new), _artifact_root()).engine.dispose()
+        new.replace(database)
+
+
+def _follow_move(database: Path) -> None:
+    """MLflow stores absolute artifact paths; point them here after the folder has moved."""
+    root, marker = _artifact_root(), "/mlruns/artifacts"
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        locations = connection.execute("SELECT artifact_location FROM experiments").fetchall()
+        roots = {text.rpartition(marker)[0] + marker for (text,) in locations if marker in text}
+        for old in roots - {root}:
+            for table, column in [("experiments", "artifact_location"), ("runs", "artifact_uri")]:
+                update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                connection.execute(update, (old, root))

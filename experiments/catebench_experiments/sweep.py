@@ -1,0 +1,106 @@
+"""Plan a sweep, run what is missing, and publish the results."""
+
+import os
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+
+import yaml
+
+from catebench.cache import DiskCache
+from catebench.errors import InputError
+from catebench.parallel import core_count
+from catebench.registry import registry
+from catebench.result import Result
+from catebench.trees.warm_up import compile_engine, is_compiled
+from catebench_experiments import storage, terminal, tracking
+from catebench_experiments.composing import Composer
+from catebench_experiments.jobs import Job, say
+from catebench_experiments.planning import Plan, plan
+from catebench_experiments.report import write_report
+
+
+def run_sweep(composer: Composer, only_show: bool = False) -> int:
+    """The exit code is 1 if a cell failed."""
+    for problem in registry().problems:
+        say(f"catebench: {problem}")
+    sweep = plan(composer.configs(), composer.typed, composer.swept)
+    if only_show:
+        print(yaml.safe_dump_all([cell.values for cell in sweep.cells], allow_unicode=True), end="")
+        return 0
+    studies = {id(cell.study): cell.study for cell in sweep.cells if cell.study is not None}
+    for study in studies.values():
+        terminal.show_study(study)
+    for cell in sweep.cells:
+        cell.key  # noqa: B018 (builds every plugin, so that a bad setting stops the sweep here)
+
+    tracking.check_server(sweep.name)
+    missing = [cell for cell in sweep.cells if not storage.is_complete(sweep.out, cell)]
+    say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
+    if missing:
+        _prepare(sweep)
+        titles = [storage.run_title(sweep.labels(cell)) for cell in missing]
+        numbered = [f"[{index}/{len(missing)}] {t}" for index, t in enumerate(titles, start=1)]
+        jobs = [Job(*pair, sweep.out.resolve()) for pair in zip(missing, numbered, strict=True)]
+        _run(composer, sweep, jobs)
+    stored = storage.save_sweep(sweep)
+    write_report(stored)
+    terminal.show_leaderboard(stored)
+    tracking.log_sweep(stored)
+    terminal.show_next_steps(stored)
+    return int(any(run.status == "failed" for run in stored.runs))
+
+
+def _prepare(sweep: Plan) -> None:
+    """Compile once for all workers, and let a design refuse its settings before any cell runs."""
+    if not is_compiled():
+        say("Compiling the tree engine. This takes about 15 seconds, once per installation.")
+        compile_engine()
+    cache = DiskCache(storage.private_folder(sweep.out) / "cache")
+    for settings in {cell.contest: cell for cell in sweep.cells}.values():
+        try:
+            settings.cell(cache=cache).draw(0)
+        except InputError:
+            raise
+        except Exception:  # The cells that meet this again will record it.
+            continue
+
+
+def _run(composer: Composer, sweep: Plan, jobs: list[Job]) -> None:
+    if sweep.shards > 1:
+        shards = [
+            replace(job, shard=(i, sweep.shards)) for job in jobs for i in range(sweep.shards)
+        ]
+        _launch(composer, sweep, shards)
+    for job in jobs:
+        storage.forget_failure(sweep.out, job.settings)
+    if _launch(composer, sweep, jobs):
+        return
+    # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
+    for job in jobs:
+        if storage.has_run(sweep.out, job.settings):
+            continue
+        if not _launch(composer, sweep, [job], isolated=True):
+            reason = "Its process died twice: it ran out of memory, crashed or was killed."
+            storage.save_run(sweep.out, job.settings, Result("failed", reason))
+            say(f"{job.title}: failed. {reason}")
+
+
+def _launch(composer: Composer, sweep: Plan, jobs: list[Job], isolated: bool = False) -> bool:
+    """Whether all workers survived."""
+    workers = min(composer.local_workers(core_count()), len(jobs))
+    n_jobs, parent = sweep.n_jobs or max(core_count() // workers, 1), os.getpid()
+    if composer.launcher == "submitit_slurm":
+        n_jobs = sweep.n_jobs or -1  # all the cores that Slurm gives the job
+
+    def task(index: int) -> None:
+        jobs[index].run(index, n_jobs, parent)
+
+    folder = storage.private_folder(sweep.out) / "launcher"
+    try:
+        # joblib runs a single worker's jobs in this process.
+        composer.launch(task, len(jobs), folder, 2 if isolated else workers)
+    except Exception as error:
+        if isinstance(error, BrokenProcessPool) or type(error).__module__.startswith("submitit"):
+            return False
+        raise
+    return True

@@ -1,0 +1,105 @@
+"""Tables as CSV, Markdown and LaTeX. A user's names and labels stay text in all three."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MAX_PAPER_ROWS = 150
+_RESERVED = {"cate", "config", "metrics", "run", "losses"}
+_FORMULA = re.compile(r"[=+\-@\t\r]")
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def file_names(names: Iterable[str]) -> dict[str, str]:
+    """Distinct names that are safe on any file system."""
+    safe: dict[str, str] = {}
+    for name in names:
+        stem = candidate = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:60] or "table"
+        while candidate in _RESERVED or candidate in safe.values():
+            candidate = f"{stem}_{len(safe)}" if candidate == stem else f"{candidate}_"
+        safe[name] = candidate
+    return safe
+
+
+def write_table(folder: Path, name: str, table: pd.DataFrame, caption: str) -> None:
+    (folder / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
+    if len(table) <= MAX_PAPER_ROWS:
+        (folder / "paper").mkdir(exist_ok=True)
+        (folder / "paper" / f"{name}.md").write_text(as_markdown(table, caption), encoding="utf-8")
+        (folder / "paper" / f"{name}.tex").write_text(as_latex(table, caption), encoding="utf-8")
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def defused(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    text = table.select_dtypes(exclude=["number", "bool"]).astype(object).map(defused)
+    safe = table.assign(**{str(name): text[name] for name in text}).rename(columns=defused)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return table.replace(rf"^'(?={_FORMULA.pattern})", "", regex=True)
+
+
+def cell_text(cell: Any) -> str:
+    """Numbers to about four digits, and nothing for what is missing."""
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    if isinstance(cell, float | np.floating) and np.isfinite(cell):
+        return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e12 else f"{cell + 0.0:.4g}"
+    return "" if np.ndim(cell) == 0 and pd.isna(cell) else " ".join(str(cell).split())
+
+
+def as_markdown(table: pd.DataFrame, caption: str) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|$&~#!]", r"\\\g<0>", text)
+
+    header, *body = ([escaped(cell) for cell in row] for row in _rows(table))
+    rule = ["---:" if side == "r" else "---" for side in _sides(table)]
+    lines = ["| " + " | ".join(row) + " |" for row in (header, rule, *body)]
+    return "\n".join([escaped(cell_text(caption)), "", *lines, ""])
+
+
+def as_latex(table: pd.DataFrame, caption: str) -> str:
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in text)
+
+    header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in _rows(table))
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}\centering\small",
+        rf"\caption{{{escaped(cell_text(caption))}}}",
+        rf"\begin{{tabular}}{{{''.join(_sides(table))}}}",
+        *[r"\toprule", header, r"\midrule", *body, r"\bottomrule"],
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _rows(table: pd.DataFrame) -> list[list[str]]:
+    header = [cell_text(name).replace("_", " ") for name in table.columns]
+    return [header, *([cell_text(cell) for cell in row] for row in table.itertuples(index=False))]
+
+
+def _sides(table: pd.DataFrame) -> list[str]:
+    return ["r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes]

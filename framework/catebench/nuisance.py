@@ -1,0 +1,106 @@
+"""The propensity and the outcome means: held out, fitted on demand, and shared."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from catebench.configurable import Configurable
+from catebench.fingerprint import fingerprint
+from catebench.sampling import derive_seed
+from catebench.trees.forest import Forest, ForestSettings
+from catebench.trees.targets import Mean
+
+if TYPE_CHECKING:
+    from catebench.sample import Sample
+
+# No row's inverse-propensity weight may exceed this multiple of its arm's under random assignment.
+MAX_RELATIVE_WEIGHT = 25
+
+
+class NuisanceLearner(Configurable):
+    """Predicts a target from `sample.controls`, for each row without using its cluster."""
+
+    def predict_held_out(
+        self, sample: "Sample", target: np.ndarray, weight: np.ndarray, seed: int
+    ) -> np.ndarray:
+        """One prediction per row. Rows of zero `weight` are predicted but not learned from."""
+        raise NotImplementedError
+
+    def predict_propensity(self, sample: "Sample", seed: int) -> np.ndarray:
+        return self.predict_held_out(sample, sample.treatment, sample.weight, seed)
+
+
+class ForestLearner(NuisanceLearner):
+    """Honest regression forests, predicted out of bag or, with `folds`, from the other folds."""
+
+    def __init__(self, n_trees: int = 500, min_leaf: int = 2, folds: int = 0) -> None:
+        self.n_trees = n_trees
+        self.min_leaf = min_leaf
+        self.folds = folds
+
+    def predict_held_out(
+        self, sample: "Sample", target: np.ndarray, weight: np.ndarray, seed: int
+    ) -> np.ndarray:
+        if not self.folds:
+            return self.forest(sample, target, weight, seed).predict()
+        fold, predictions = sample.folds(self.folds), np.empty(len(sample))
+        for held in np.unique(fold):
+            forest = self.forest(sample, target, weight * (fold != held), seed)
+            predictions[fold == held] = forest.predict()[fold == held]
+        return predictions
+
+    def forest(
+        self,
+        sample: "Sample",
+        target: np.ndarray,
+        weight: np.ndarray,
+        seed: int,
+        keep: bool = False,
+    ) -> Forest:
+        schema, settings = sample.control_schema, ForestSettings(self.n_trees, self.min_leaf)
+        codes, mean = schema.codes(sample.controls), Mean(target, weight)
+        return Forest(codes, schema.levels, mean, sample.cluster, settings, seed, keep)
+
+
+class Nuisances:
+    """The nuisances of one sample. Its subsets read their rows from here."""
+
+    NAMES = ("propensity", "outcome_mean", "outcome_0", "outcome_1")
+
+    def __init__(self, sample: "Sample") -> None:
+        self.sample = sample
+        self._values: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(self.sample.data_hash, self.sample.seed, self.sample.learner)
+
+    @cached_property
+    def propensity_bounds(self) -> tuple[float, float]:
+        if self.sample.known_propensity is not None:
+            return 0.0, 1.0
+        share = self.sample.treated_share
+        return share / MAX_RELATIVE_WEIGHT, 1 - (1 - share) / MAX_RELATIVE_WEIGHT
+
+    def get(self, name: str) -> np.ndarray:
+        if name == "propensity" and self.sample.known_propensity is not None:
+            return self.sample.known_propensity
+        if name not in self._values:
+            key = fingerprint(self.key, name)
+            self._values[name] = self.sample.cache.get(key, lambda: {name: self._fit(name)})[name]
+        return self._values[name]
+
+    def _fit(self, name: str) -> np.ndarray:
+        sample, seed = self.sample, derive_seed(self.sample.seed, name)
+        if name == "propensity":
+            values = sample.learner.predict_propensity(sample, seed)
+        else:
+            arm = {"outcome_0": 1 - sample.treatment, "outcome_1": sample.treatment}.get(name, 1)
+            weight = sample.weight * arm
+            values = sample.learner.predict_held_out(sample, sample.outcome, weight, seed)
+        values = np.asarray(values, dtype=float)
+        if values.shape != (len(sample),) or not np.isfinite(values).all():
+            learner = type(sample.learner).__name__
+            raise ValueError(f"{learner} must return one finite {name} per row.")
+        return values

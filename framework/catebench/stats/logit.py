@@ -1,0 +1,60 @@
+"""Weighted logistic regression by Newton's method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# A trace of ridge keeps the coefficients finite under perfect separation.
+TRACE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Logit:
+    coefficients: np.ndarray
+    index: np.ndarray  # the fitted log odds
+    log_likelihood: float
+
+
+def logistic(index: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(index, -700, 700)))
+
+
+def log_likelihood(index: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Of a vector of log odds, or of each row of a matrix of them."""
+    softplus = np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index)))
+    return (target * index - softplus) @ weight
+
+
+def information(design: np.ndarray, index: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    share = logistic(index)
+    scaled = design * np.sqrt(weight * share * (1 - share))[:, None]
+    return scaled.T @ scaled
+
+
+def fit_logit(
+    design: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    penalty: float = TRACE,
+    start: np.ndarray | None = None,
+) -> Logit:
+    """The columns of `design` should be on a scale near 1, for the penalty's sake."""
+
+    def evaluate(coefficients: np.ndarray) -> tuple[Logit, float]:
+        index = design @ coefficients
+        fit = Logit(coefficients, index, float(log_likelihood(index, target, weight)))
+        return fit, fit.log_likelihood - penalty / 2 * float(coefficients @ coefficients)
+
+    fit, objective = evaluate(np.zeros(design.shape[1]) if start is None else start)
+    for _ in range(100):
+        gradient = design.T @ (weight * (target - logistic(fit.index))) - penalty * fit.coefficients
+        hessian = information(design, fit.index, weight) + penalty * np.eye(design.shape[1])
+        step = np.linalg.solve(hessian, gradient)
+        for length in 0.5 ** np.arange(30):
+            trial, value = evaluate(fit.coefficients + length * step)
+            if value >= objective - 1e-10:
+                break
+        fit, objective = trial, value
+        if gradient @ step < 1e-7:
+            break
+    return fit

@@ -1,0 +1,49 @@
+"""The data as they are."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from catebench import Design, Draw, InputError, Sample
+from catebench.design import Setting
+from catebench.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
+
+
+class Observed(Design):
+    """The real treatment and outcome, with every row predicted held out.
+
+    `trim` keeps the common support: it drops the treated above the controls' highest propensity,
+    and the controls below the treated's lowest. More replications only redraw the folds.
+    """
+
+    default_replications = 1
+    is_monte_carlo = False
+
+    def __init__(self, trim: bool = False) -> None:
+        self.trim = trim
+
+    def prepare(self, setting: Setting) -> Callable[[int], Draw]:
+        study = setting.study
+        assert study is not None
+
+        def draw(replication: int) -> Draw:
+            sample = setting.adopt(study.sample, "observed", replication)
+            if self.trim:
+                sample = sample.subset(kept)
+            return Draw(study, sample, truth=study.true_effects(sample))
+
+        if self.trim:
+            kept = _common_support(setting.adopt(study.sample, "observed", 0))
+        return draw
+
+
+def _common_support(sample: Sample) -> np.ndarray:
+    score, treated = sample.raw_propensity, sample.treatment == 1
+    kept = np.where(treated, score <= score[~treated].max(), score >= score[treated].min())
+    counts = [len(np.unique(sample.cluster[kept & arm])) for arm in (treated, ~treated)]
+    if min(counts) < MIN_CLUSTERS_PER_ARM or sum(counts) < MIN_CLUSTERS:
+        raise InputError(
+            "The covariates separate the arms, so trimming leaves too few rows. "
+            "Remove those that determine the treatment."
+        )
+    return kept

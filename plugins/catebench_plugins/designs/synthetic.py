@@ -1,0 +1,53 @@
+"""What the synthetic designs share: a fixed validation sample, and fresh training samples."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from catebench import Design, Draw, Study
+from catebench.design import Setting
+from catebench.errors import require_range
+from catebench.sampling import generator
+from catebench.validation import check_size
+
+
+class Synthetic(Design):
+    uses_data = False
+    n: int
+    n_validation: int
+    # The assignment probability of a trial, which estimators are told.
+    known_propensity: float | None = None
+
+    def simulate(self, rng: np.random.Generator, n: int) -> pd.DataFrame:
+        """Covariates with the treatment `d`, the outcome `y`, the CATE `tau` and perhaps `id`."""
+        raise NotImplementedError
+
+    def study(self, frame: pd.DataFrame) -> Study:
+        return Study(
+            frame,
+            outcome="y",
+            treatment="d",
+            covariates="all",
+            cluster="id" if "id" in frame else None,
+            propensity=self.known_propensity,
+            truth="tau",
+            outcome_label="synthetic outcome",
+            synthetic=True,
+        )
+
+    def prepare(self, setting: Setting) -> Callable[[int], Draw]:
+        for key in ("n", "n_validation"):
+            require_range(f"design.{key}", getattr(self, key), 30)
+            check_size(getattr(self, key), getattr(self, "width", 1))
+        name = type(self).__name__
+        rng = generator(setting.seed, name, "validation")
+        judged = self.study(self.simulate(rng, self.n_validation))
+        validation = setting.adopt(judged.sample, "validation")
+
+        def draw(replication: int) -> Draw:
+            frame = self.simulate(generator(setting.seed, name, replication), self.n)
+            sample = setting.adopt(self.study(frame).sample, "training", replication)
+            return Draw(judged, sample, validation, judged.true_effects(validation))
+
+        return draw

@@ -1,0 +1,178 @@
+"""Any econml estimator behind catebench's interface."""
+
+import copy
+import inspect
+import pkgutil
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from econml.dml import CausalForestDML, LinearDML
+from econml.dr import ForestDRLearner
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from threadpoolctl import threadpool_limits
+
+from catebench import CateEstimator, InputError, Sample, Unsupported
+from catebench.sampling import derive_seed
+
+
+class _Adapter(CateEstimator):
+    seed: int
+
+    def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        """The unfitted econml estimator, and its `W`: what it adjusts for besides `X`."""
+        raise NotImplementedError
+
+    def fit(self, sample: Sample) -> Self:
+        self.model_, controls = self.build(sample, derive_seed(self.seed, "econml"))
+        accepted = inspect.signature(self.model_.fit).parameters
+        arguments = {
+            "W": (controls, "controls outside the covariate set"),
+            "sample_weight": (sample.weight if sample.is_weighted else None, "weights"),
+            "groups": (sample.cluster if sample.is_clustered else None, ""),
+        }
+        given = {}
+        for name, (value, need) in arguments.items():
+            if value is not None and name in accepted:
+                given[name] = value
+            elif value is not None and need:
+                raise Unsupported(f"econml's {type(self.model_).__name__} takes no {need}.")
+        with threadpool_limits(1):
+            x = self.matrix(sample.x)
+            self.model_.fit(sample.outcome.copy(), sample.treatment.copy(), X=x, **given)
+        return self
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return np.ravel(self.model_.effect(self.matrix(x)))
+
+    def predict_std(self, x: pd.DataFrame) -> np.ndarray:
+        if self.sample_.is_clustered:
+            raise Unsupported("econml's standard errors ignore clusters. Use causal_forest.")
+        try:
+            return np.ravel(self.model_.effect_inference(self.matrix(x)).stderr)
+        except AttributeError as error:
+            raise Unsupported(f"econml gives no standard errors here: {error}") from error
+
+    def caveats(self, sample: Sample) -> list[str]:
+        return ["Its final stage ignores clusters."] if sample.is_clustered else []
+
+
+class EconMl(_Adapter):
+    """Any econml estimator with its own nuisances: an instance, or a name such as dml.LinearDML."""
+
+    def __init__(
+        self,
+        model: Any = "dml.LinearDML",
+        options: dict[str, Any] | None = None,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.model = model
+        self.options = options
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        others = [name for name in sample.control_schema.names if name not in sample.schema.names]
+        controls = sample.control_schema.select(others).matrix(sample.controls) if others else None
+        if not isinstance(self.model, str):
+            return copy.deepcopy(self.model), controls
+        chosen = _estimator_class(self.model)
+        wanted = {"discrete_treatment": True, "random_state": seed, "n_jobs": 1}
+        accepted = inspect.signature(chosen).parameters
+        defaults = {name: value for name, value in wanted.items() if name in accepted}
+        return chosen(**defaults | (self.options or {})), controls
+
+
+class EconMlForest(_Adapter):
+    """econml's CausalForestDML, on the shared nuisances."""
+
+    def __init__(
+        self, n_trees: int = 500, min_leaf: int = 5, seed: int = 0, n_jobs: int | None = None
+    ) -> None:
+        self.n_trees = n_trees
+        self.min_leaf = min_leaf
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        model = CausalForestDML(**_lookups(), **self.forest_options(seed))
+        return model, np.column_stack([sample.outcome_mean, sample.propensity])
+
+    def forest_options(self, seed: int) -> dict[str, Any]:
+        # The tree count must divide by 4. With threads, econml adds up trees in a varying order.
+        trees = 4 * -(-self.n_trees // 4)
+        options = {"n_estimators": trees, "min_samples_leaf": self.min_leaf}
+        return options | {"n_jobs": 1, "random_state": seed}
+
+
+class EconMlDrForest(EconMlForest):
+    """econml's ForestDRLearner, on the shared nuisances."""
+
+    def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        lookups = {"model_regression": _ArmLookup(), "model_propensity": _PropensityLookup()}
+        model = ForestDRLearner(**lookups, **self.forest_options(seed))
+        return model, np.column_stack([sample.outcome_0, sample.outcome_1, sample.propensity])
+
+
+class EconMlLinear(_Adapter):
+    """econml's LinearDML, on the shared nuisances."""
+
+    def __init__(self, seed: int = 0, n_jobs: int | None = None) -> None:
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        model = LinearDML(**_lookups(), random_state=seed)
+        return model, np.column_stack([sample.outcome_mean, sample.propensity])
+
+
+class _Lookup(RegressorMixin, BaseEstimator):
+    """A first stage that reads its prediction from a column at the end of `W`."""
+
+    def __init__(self, column: int = -1) -> None:
+        self.column = column
+
+    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Self:
+        return self
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return x[:, self.column]
+
+
+class _ArmLookup(_Lookup):
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        outcome_0, outcome_1, _, treatment = x[:, -4:].T
+        return np.where(treatment, outcome_1, outcome_0)
+
+
+class _PropensityLookup(ClassifierMixin, BaseEstimator):
+    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Self:
+        self.classes_ = np.array([0, 1])
+        return self
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        return np.column_stack([1 - x[:, -1], x[:, -1]])
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return (x[:, -1] > 0.5).astype(int)
+
+
+def _lookups() -> dict[str, _Lookup]:
+    return {"model_y": _Lookup(-2), "model_t": _Lookup(-1)}
+
+
+def _estimator_class(name: str) -> type:
+    """Only econml's estimators can be named, so that a config cannot run other code."""
+    from econml._cate_estimator import BaseCateEstimator
+
+    module, _, attribute = name.removeprefix("econml.").rpartition(".")
+    try:
+        chosen = pkgutil.resolve_name(f"econml.{module}:{attribute}")
+    except (ImportError, AttributeError, ValueError):
+        chosen = None
+    if not (isinstance(chosen, type) and issubclass(chosen, BaseCateEstimator)):
+        raise InputError(
+            f"estimator.model is '{name}'. Name one of econml's, such as dr.DRLearner."
+        )
+    return chosen

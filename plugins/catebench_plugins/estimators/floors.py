@@ -1,0 +1,41 @@
+"""The floors that every method must beat."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from catebench import CateEstimator, Sample
+from catebench.stats.averages import mean_with_error
+
+
+class Constant(CateEstimator):
+    """The doubly robust average effect, for everyone."""
+
+    def __init__(self, seed: int = 0, n_jobs: int | None = None) -> None:
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(self, sample: Sample) -> Self:
+        self.effect_, self.error_ = mean_with_error(sample.dr_score, sample.weight, sample.cluster)
+        return self
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return np.full(len(x), self.effect_)
+
+    def predict_std(self, x: pd.DataFrame) -> np.ndarray:
+        return np.full(len(x), self.error_)
+
+
+class Zero(CateEstimator):
+    """No effect, for anyone."""
+
+    def __init__(self, seed: int = 0, n_jobs: int | None = None) -> None:
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(self, sample: Sample) -> Self:
+        return self
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return np.zeros(len(x))

@@ -1,0 +1,107 @@
+"""Learners that reduce the CATE to regressions, over any regressor.
+
+Each keeps one model per fold of clusters. A training row is predicted by the model that left its
+fold out, and a new row by the mean of all.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from catebench import CateEstimator, Sample
+from catebench.sampling import derive_seed
+from catebench_plugins.nuisances.regression import LightGbmLearner
+from catebench_plugins.regressors import Problem, cross_fit
+from catebench_plugins.regressors.folds import CrossFit
+from catebench_plugins.regressors.reductions import (
+    r_learner,
+    s_learner,
+    t_learner,
+    x_learner,
+)
+
+
+class _MetaLearner(CateEstimator):
+    def __init__(
+        self, regressor: Any = "lightgbm", seed: int = 0, n_jobs: int | None = None
+    ) -> None:
+        self.regressor = regressor
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        """The effect's models, from the regression of the outcome on the covariates."""
+        raise NotImplementedError
+
+    def fit(self, sample: Sample) -> Self:
+        seed = derive_seed(self.seed, "regressor")
+        self.models_ = self.reduce(sample, Problem.of(sample, self.matrix(sample.x), seed))
+        return self
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return self.models_.predict(self.matrix(x))
+
+    def predict_held_out(self) -> np.ndarray:
+        return self.models_.held_out(self.matrix(self.sample_.x), self.sample_.folds())
+
+
+class _OutcomeLearner(_MetaLearner):
+    """Contrasts outcome models, which must therefore see every control."""
+
+    def fit(self, sample: Sample) -> Self:
+        if sample.schema.names == sample.control_schema.names or sample.is_simple_trial:
+            return super().fit(sample)
+        # Fit on all controls, then average the effects over those outside the covariate set.
+        seed = derive_seed(self.seed, "regressor")
+        wide = Problem.of(sample, sample.control_schema.matrix(sample.controls), seed)
+        effects = self.reduce(sample, wide).by_fold(wide.matrix)
+        narrow = Problem.of(sample, self.matrix(sample.x), seed).on(effects)
+        self.models_ = cross_fit(self.regressor, narrow)
+        return self
+
+
+class SLearner(_OutcomeLearner):
+    """One outcome model with the treatment as a covariate, evaluated with and without it."""
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        return s_learner(self.regressor, outcome, sample.treatment)
+
+
+class TLearner(_OutcomeLearner):
+    """The difference of the two arms' outcome models."""
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        return t_learner(self.regressor, outcome, sample.treatment)
+
+
+class XLearner(_OutcomeLearner):
+    """Each arm's outcomes less the other arm's model, regressed and blended by the propensity."""
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        return x_learner(self.regressor, outcome, sample.treatment)
+
+
+class RLearner(_MetaLearner):
+    """Minimises the R-loss, (Y - m(x) - (D - e(x)) tau(x))^2, on the shared nuisances."""
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        return r_learner(self.regressor, outcome, *sample.residuals)
+
+
+class DrLearner(_MetaLearner):
+    """A regression of the shared doubly robust score."""
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        return cross_fit(self.regressor, outcome.on(sample.dr_score))
+
+
+class LightGbmDml(_MetaLearner):
+    """Double machine learning: LightGBM nuisances, and a LightGBM final stage on the R-loss.
+
+    Every stage stops early on folds of whole clusters.
+    """
+
+    def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
+        self.residuals_ = sample.refitted(learner=LightGbmLearner()).residuals
+        return r_learner(self.regressor, outcome, *self.residuals_)

@@ -1,0 +1,80 @@
+"""The S-, T-, X- and R-learners, as reductions of the CATE to regressions."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from catebench_plugins.regressors import cross_fit
+from catebench_plugins.regressors.folds import CrossFit, Model, Problem, combine
+
+
+@dataclass(frozen=True, eq=False)
+class _Contrast:
+    outcome: Model
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        treated, control = (_with_treatment(matrix, np.full(len(matrix), arm)) for arm in (1, 0))
+        return self.outcome.predict(treated) - self.outcome.predict(control)
+
+
+@dataclass(frozen=True, eq=False)
+class _Crossed:
+    propensity: Model
+    control: Model
+    treated: Model
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        share = np.clip(self.propensity.predict(matrix), 0, 1)
+        return share * self.control.predict(matrix) + (1 - share) * self.treated.predict(matrix)
+
+
+def s_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossFit:
+    joint = replace(outcome, matrix=_with_treatment(outcome.matrix, treatment))
+    return CrossFit([_Contrast(model) for model in cross_fit(regressor, joint).models])
+
+
+def t_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossFit:
+    return combine([-1, 1], _arm_models(regressor, outcome, treatment))
+
+
+def x_learner(
+    regressor: Any, outcome: Problem, treatment: np.ndarray, propensity: CrossFit | None = None
+) -> CrossFit:
+    """A fold's imputed effects come from that fold's own outcome models.
+
+    Shared imputations would carry a row's outcome, through the other arm, to its own prediction.
+    """
+    control, treated = (
+        fit.by_fold(outcome.matrix) for fit in _arm_models(regressor, outcome, treatment)
+    )
+    fits = [
+        propensity or cross_fit(regressor, outcome.on(treatment)),
+        cross_fit(regressor, outcome.on(treated - outcome.target, 1 - treatment)),
+        cross_fit(regressor, outcome.on(outcome.target - control, treatment)),
+    ]
+    return CrossFit(
+        [_Crossed(*models) for models in zip(*(fit.models for fit in fits), strict=True)]
+    )
+
+
+def r_learner(
+    regressor: Any, problem: Problem, outcome_residual: np.ndarray, treatment_residual: np.ndarray
+) -> CrossFit:
+    """The R-loss is a regression of the residuals' ratio, weighted by the squared denominator."""
+    return cross_fit(regressor, r_problem(problem, outcome_residual, treatment_residual))
+
+
+def r_problem(
+    problem: Problem, outcome_residual: np.ndarray, treatment_residual: np.ndarray
+) -> Problem:
+    return problem.on(outcome_residual / treatment_residual, treatment_residual**2)
+
+
+def _arm_models(regressor: Any, outcome: Problem, treatment: np.ndarray) -> list[CrossFit]:
+    arms = (1 - treatment, treatment)
+    return [cross_fit(regressor, outcome.on(outcome.target, arm)) for arm in arms]
+
+
+def _with_treatment(matrix: np.ndarray, treatment: np.ndarray) -> np.ndarray:
+    return np.column_stack([matrix, treatment])

@@ -1,0 +1,77 @@
+"""The lasso, and any other regressor of scikit-learn."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import lasso_path
+from sklearn.utils import all_estimators
+from sklearn.utils.validation import has_fit_parameter
+
+from catebench import Unsupported
+from catebench.errors import unknown
+from catebench_plugins.regressors.folds import CrossFit, Problem
+
+N_PENALTIES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    intercept: Any
+    slopes: np.ndarray
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return self.intercept + matrix @ self.slopes
+
+
+def lasso(problem: Problem) -> CrossFit:
+    """On standardised columns, with the penalty that has the least error over the folds."""
+    spread = problem.matrix.std(axis=0)
+    spread[np.ptp(problem.matrix, axis=0) == 0] = np.inf
+    paths, loss = [], np.zeros(N_PENALTIES)
+    for held in problem.folds:
+        matrix, target, weight = problem.part(held)
+        level, centre = problem.mean(held), weight @ matrix / (weight.sum() or 1)
+        root = np.sqrt(weight)
+        x, y = (matrix - centre) / spread * root[:, None], (target - level) * root
+        slopes = np.zeros((matrix.shape[1], N_PENALTIES))
+        # Penalties are shares of each fold's own largest, so all paths start at the constant.
+        if (largest := np.abs(y @ x).max() / max(len(y), 1)) > 0:
+            penalties = largest * np.geomspace(1, 0.005, N_PENALTIES)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                slopes = lasso_path(x, y, alphas=penalties, max_iter=200)[1] / spread[:, None]
+        paths.append(Linear(level - centre @ slopes, slopes))
+        matrix, target, weight = problem.part(held, training=False)
+        loss += weight @ (paths[-1].predict(matrix) - target[:, None]) ** 2
+    best = int(loss.argmin())
+    return CrossFit([Linear(path.intercept[best], path.slopes[:, best]) for path in paths])
+
+
+def any_regressor(regressor: Any) -> Callable[[Problem], CrossFit]:
+    if isinstance(regressor, str):
+        classes = dict(all_estimators("regressor"))
+        if regressor not in classes:
+            own = ["lightgbm", "lasso", "smooth", "forest", "mean"]
+            raise unknown("regressor", regressor, [*own, *classes])
+        regressor = classes[regressor]()
+
+    def fit(problem: Problem) -> CrossFit:
+        models = []
+        for held in problem.folds:
+            matrix, target, weight = problem.part(held)
+            model = clone(regressor)
+            if model.get_params().get("random_state", 0) is None:
+                model.set_params(random_state=problem.seed)
+            if np.ptp(weight) < 1e-12:
+                models.append(model.fit(matrix, target))
+            elif has_fit_parameter(model, "sample_weight"):
+                models.append(model.fit(matrix, target, sample_weight=weight))
+            else:
+                raise Unsupported(f"{type(model).__name__} takes no weights, and needs them here.")
+        return CrossFit(models)
+
+    return fit
