@@ -56,7 +56,7 @@ def bcf(case):
 
     def posterior_mean():
         model, options = BCFModel(), {"random_seed": 1, "num_threads": 1}
-        d, y = case["d"].to_numpy(float), case["y"].to_numpy(float)
+        d, y = np.array(case["d"], float), np.array(case["y"], float)
         model.sample(_matrix(case), d, y, num_mcmc=500, general_params=options)
         return model.tau_hat_train.mean(axis=1)
 
@@ -82,4 +82,4 @@ def remembered(peer, case, folder):
 
 
 def _matrix(case):
-    return with_dummies(case.drop(columns=ROLES, errors="ignore")).to_numpy(float)
+    return with_dummies(case.drop(columns=ROLES, errors="ignore")).to_numpy(float, copy=True)

@@ -77,7 +77,6 @@ def _contest(runs: list[StoredRun], board: pd.DataFrame, count: int) -> dict[str
         "heading": verdicts.heading(runs),
         "verdict": verdicts.verdict(runs, board),
         "notes": verdicts.notes(runs),
-        "left_out": runs[0].record["left_out"],
         "table": verdicts.summary_table(runs, board),
         "images": images,
     }

@@ -113,7 +113,7 @@ def _load_study(text: str) -> Study:
     study = build("data", own)
     if "covariates" in changes:
         # The built-in sets and strata would bring the covariates that were left out back in.
-        study = replace(study, sets={}, strata={})
+        study = replace(study, sets={}, strata={}, key_controls=())
     if "sets" in changes:
         changes["sets"] = study.sets | changes["sets"]
     return replace(study, **changes)

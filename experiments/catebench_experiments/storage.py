@@ -244,7 +244,7 @@ def _write_run(folder: Path, settings: Settings, result: Result) -> None:
         "parameters": settings.flat,
         "data_title": study.title if study else "",
         "data_hash": study.sample.data_hash if study else "",
-        "left_out": dict(study.sample.left_out) if study else {},
+        "left_out": result.left_out,
         "synthetic": result.synthetic,
         "is_monte_carlo": settings.cell().design.is_monte_carlo,
         "versions": {"catebench": __version__, **library_versions()},

@@ -90,7 +90,8 @@ def notes(runs: list[StoredRun]) -> list[str]:
     for name, run in zip(names(runs), runs, strict=True):
         for note in filter(None, [run.record["reason"], *run.record["notes"]]):
             grouped.setdefault(note, []).append(name)
-    return [
+    left_out = runs[0].record["left_out"].items()
+    return [f"Left out: {count:,} rows {reason}." for reason, count in left_out if count] + [
         f"{', '.join(named) if len(named) < max(len(runs), 2) else 'All'}: {note}"
         for note, named in grouped.items()
     ]

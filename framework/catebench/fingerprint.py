@@ -20,7 +20,7 @@ def fingerprint(*parts: Any) -> str:
     for part in parts:
         if isinstance(part, np.ndarray):
             digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).tobytes())
+            digest.update(np.ascontiguousarray(part).data)
         elif isinstance(part, Configurable):
             settings = [(key, value) for key, value in part.get_params().items() if key != "n_jobs"]
             described = [type(part).__qualname__, code_version(type(part))]

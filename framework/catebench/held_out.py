@@ -31,6 +31,13 @@ class HeldOut:
     # The same on each cluster bootstrap draw. One set of refits serves every analysis.
     bootstrap: Iterable["HeldOut"] = ()
 
+    @property
+    def is_observed(self) -> bool:
+        """Whether the outcomes are the study's own, and not planted by a design."""
+        own = self.study.sample
+        positions = np.searchsorted(own.rows, self.sample.rows)
+        return bool(np.array_equal(own.outcome[positions], self.sample.outcome))
+
     @cached_property
     def ranking(self) -> np.ndarray:
         """The effects for comparing rows with each other, with every fold at the same mean.

@@ -18,6 +18,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
     synthetic: bool = False
+    left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
     # Independent terms whose mean ranks the cell: one per replication (NaN where it failed), or
     # one per cluster where the data are the same in each. Cells on the same draws are paired.
     losses: np.ndarray = field(default_factory=lambda: np.empty(0))

@@ -96,6 +96,7 @@ class Cell:
 
         table = pd.DataFrame.from_dict(rows, orient="index").sort_index()
         result = Result(synthetic=first.draw.study.synthetic)
+        result.left_out = dict(first.draw.sample.left_out)
         result.notes = first.estimator.caveats(first.draw.sample)
         result.findings = self._summarise(table, [effects[index] for index in table.index], first)
         result.findings.metrics["n_failed"] = len(errors)

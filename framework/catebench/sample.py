@@ -17,6 +17,9 @@ from catebench.fingerprint import fingerprint
 from catebench.nuisance import ForestLearner, NuisanceLearner, Nuisances
 from catebench.sampling import cluster_folds, generator
 from catebench.schema import Schema
+from catebench.stats.estimates import Estimate
+from catebench.stats.logit import log_odds
+from catebench.stats.matching import matched_estimate
 
 N_FOLDS = 5
 
@@ -33,6 +36,7 @@ class Sample:
     """
 
     controls: pd.DataFrame  # what the nuisances adjust for; it contains `x`
+    controls_hash: str  # of the table that `from_frame` built; `rows` tells its subsets apart
     control_schema: Schema
     schema: Schema  # of `x`
     treatment: np.ndarray
@@ -42,6 +46,7 @@ class Sample:
     rows: np.ndarray  # each row's position in the frame that it came from
     known_propensity: np.ndarray | None = None
     strata: Mapping[Any, Any] = field(default_factory=dict)
+    key_controls: tuple[Any, ...] = ()  # those that a model of selection must keep
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
     seed: int = 0
     learner: NuisanceLearner = field(default_factory=ForestLearner)
@@ -108,12 +113,14 @@ class Sample:
         schema = Schema.of(kept[control_names])
         validation.check_size(len(rows), int(np.maximum(schema.levels, 1).sum()))
         table = schema.align(kept[control_names])
-        validation.check_no_copies(schema, schema.codes(table), {"treatment": d, "outcome": y})
+        codes = schema.codes(table)
+        validation.check_no_copies(schema, codes, {"treatment": d, "outcome": y})
         if left_out:
             counts = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
             warnings.warn(f"Rows left out: {counts}.", RowsLeftOut, stacklevel=2)
         return cls(
             controls=table,
+            controls_hash=fingerprint(schema, codes.T),
             control_schema=schema,
             schema=schema.select(x_names),
             treatment=d,
@@ -151,6 +158,11 @@ class Sample:
         return self.n_clusters < len(self)
 
     @property
+    def is_assigned_by_cluster(self) -> bool:
+        treated = np.bincount(self.cluster, self.treatment)
+        return bool(((treated == 0) | (treated == np.bincount(self.cluster))).all())
+
+    @property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weight) > 1e-12)
 
@@ -173,6 +185,11 @@ class Sample:
         """e(x) = P(D = 1 | controls), kept away from 0 and 1 where it is estimated."""
         return np.clip(self.raw_propensity, *self._source[0].propensity_bounds)
 
+    @cached_property
+    def matching_score(self) -> np.ndarray:
+        """The log odds of the propensity. It is not bounded, which would tie the extreme rows."""
+        return _read_only(log_odds(self.raw_propensity))
+
     @property
     def outcome_mean(self) -> np.ndarray:
         """m(x) = E[Y | controls]."""
@@ -193,22 +210,33 @@ class Sample:
         """The weights under which each arm resembles the whole population."""
         return self.weight / np.where(self.treatment, self.propensity, 1 - self.propensity)
 
-    @property
+    @cached_property
     def dr_score(self) -> np.ndarray:
         """The doubly robust score, whose conditional mean is the CATE."""
         d, e = self.treatment, self.propensity
         residual = self.outcome - np.where(d, self.outcome_1, self.outcome_0)
-        return self.outcome_1 - self.outcome_0 + (d - e) / (e * (1 - e)) * residual
+        return _read_only(self.outcome_1 - self.outcome_0 + (d - e) / (e * (1 - e)) * residual)
 
     @property
     def residuals(self) -> tuple[np.ndarray, np.ndarray]:
         """Y - m(x) and D - e(x). The CATE is the local slope of the first on the second."""
         return self.outcome - self.outcome_mean, self.treatment - self.propensity
 
+    @property
+    def whole(self) -> "Sample":
+        """The sample that the nuisances were fitted on: this one, unless it is a subset."""
+        return self._source[0].sample
+
     def folds(self, count: int = N_FOLDS, seed: int | None = None) -> np.ndarray:
         """Each row's fold, with clusters whole. Without a `seed`, all estimators get the same."""
         rng = generator(self.seed if seed is None else seed, "folds")
         return cluster_folds(self.cluster, self.treatment, count, rng)
+
+    def matched(self, rows: Any = slice(None), estimand: str = "ate", neighbours: int = 4) -> Estimate:
+        """The matching estimate among some of the rows."""
+        columns = (self.matching_score, self.treatment, self.outcome, self.weight, self.cluster)
+        score, treatment, outcome, weight, cluster = (column[rows] for column in columns)
+        return matched_estimate(score, treatment, outcome, weight, cluster, estimand, neighbours)
 
     def with_covariates(self, names: Iterable[Any]) -> "Sample":
         """The same rows and nuisances, with other controls as `x`."""
@@ -243,9 +271,8 @@ class Sample:
 
     @cached_property
     def data_hash(self) -> str:
-        schema = self.control_schema
         arrays = (self.treatment, self.outcome, self.weight, self.cluster, self.known_propensity)
-        return fingerprint(schema, schema.codes(self.controls), *arrays)
+        return fingerprint(self.controls_hash, self.rows, self.key_controls, *arrays)
 
     @cached_property
     def key(self) -> str:

@@ -33,6 +33,7 @@ class Study:
     control: Any = None
     sets: dict[str, Names] = field(default_factory=dict)
     strata: dict[str, Any] = field(default_factory=dict)  # a covariate's rule; see stats.strata
+    key_controls: Names = ()  # those that the stepwise logit starts from
     subgroups: dict[str, str] = field(default_factory=dict)  # a name's condition
     lines: dict[str, str | float] = field(default_factory=dict)  # outcome levels to mark
     outcome_label: str | None = None  # with its unit, for axes
@@ -89,10 +90,10 @@ class Study:
                 control=self.control,
                 strata=strata,
             )
+        kept = find_columns(sample.controls, self.key_controls, "data.key_controls", {})
+        sample = sample.refitted(key_controls=tuple(kept))
         self.true_effects(sample)
-        self.line_ranges()
-        for name in self.subgroups:
-            self.subgroup(name, sample)
+        _ = self.line_values, self._subgroups
         return sample
 
     def true_effects(self, sample: Sample) -> np.ndarray | None:
@@ -106,16 +107,17 @@ class Study:
         """Which rows of a sample from this study are in a subgroup."""
         return self._subgroups[name][sample.rows]
 
-    def line_ranges(self) -> dict[str, tuple[float, float]]:
-        """The lowest and highest value of each reference line."""
-        ranges = {}
+    @cached_property
+    def line_values(self) -> dict[str, np.ndarray]:
+        """Each reference line's value in every row of the frame."""
+        values = {}
         for name, line in self.lines.items():
-            values: Any = line
             if isinstance(line, str):
                 column = find_column(self.frame.columns, line, f"column in data.lines.{name}:")
-                values = as_numbers(self.frame[column], "line")
-            ranges[name] = (float(np.nanmin(values)), float(np.nanmax(values)))
-        return ranges
+                values[name] = as_numbers(self.frame[column], "line")
+            else:
+                values[name] = np.full(len(self.frame), float(line))
+        return values
 
     @property
     def label(self) -> str:
@@ -125,7 +127,7 @@ class Study:
     def key(self) -> str:
         """A hash of all that a result can depend on."""
         sample = self.sample
-        described = (repr(self), len(self.frame), self.line_ranges(), *self._subgroups.values())
+        described = (repr(self), len(self.frame), *self.line_values.values(), *self._subgroups.values())
         return fingerprint(sample.data_hash, sample.rows, self.true_effects(sample), *described)
 
     @cached_property

@@ -13,6 +13,7 @@ def catebench_estimators() -> dict[str, str]:
         "estimators",
         stacked="stacked:Stacked",
         causal_forest="causal_forest:CausalForest",
+        propensity_forest="causal_forest:PropensityForest",
         random_forest="score_forests:RandomForest",
         modified_outcome="score_forests:ModifiedOutcome",
         tree="tree:ScoreTree",

@@ -19,10 +19,9 @@ def logistic(index: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(index, -700, 700)))
 
 
-def log_likelihood(index: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Of a vector of log odds, or of each row of a matrix of them."""
+def log_likelihood(index: np.ndarray, target: np.ndarray, weight: np.ndarray) -> float:
     softplus = np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index)))
-    return (target * index - softplus) @ weight
+    return float((target * index - softplus) @ weight)
 
 
 def information(design: np.ndarray, index: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -42,7 +41,7 @@ def fit_logit(
 
     def evaluate(coefficients: np.ndarray) -> tuple[Logit, float]:
         index = design @ coefficients
-        fit = Logit(coefficients, index, float(log_likelihood(index, target, weight)))
+        fit = Logit(coefficients, index, log_likelihood(index, target, weight))
         return fit, fit.log_likelihood - penalty / 2 * float(coefficients @ coefficients)
 
     fit, objective = evaluate(np.zeros(design.shape[1]) if start is None else start)
@@ -58,3 +57,8 @@ def fit_logit(
         if gradient @ step < 1e-7:
             break
     return fit
+
+
+def log_odds(share: np.ndarray) -> np.ndarray:
+    share = np.clip(share, 1e-12, 1 - 1e-12)
+    return np.log(share / (1 - share))

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from catebench import Sample
 from catebench.stats.averages import critical_value, p_value
 from catebench.stats.quantiles import Distribution
+from catebench.stats.strata import Strata
 
 PERCENTILES = np.arange(1, 100)
 
@@ -32,3 +34,36 @@ def with_intervals(table: pd.DataFrame, level: float, n_clusters: float = np.inf
     table.insert(after + 1, "upper", table["estimate"] + margin)
     table.insert(after + 2, "p", p_value(z, n_clusters))
     return table
+
+
+def covariate_columns(sample: Sample) -> pd.DataFrame:
+    """The controls as numbers, with a dummy per level. Missing values stay missing."""
+    columns = {}
+    for name, column in sample.controls.items():
+        if pd.api.types.is_numeric_dtype(column):
+            columns[str(name)] = column
+        else:
+            dummies = pd.get_dummies(column, dtype=float).mask(column.isna())
+            columns |= {f"{name}={level}": dummy for level, dummy in dummies.items()}
+    return pd.DataFrame(columns)
+
+
+def group_means(columns: pd.DataFrame, groups: dict[str, np.ndarray], weight: np.ndarray) -> pd.DataFrame:
+    """A row per column, with its weighted mean over each group's rows."""
+    weighted, known = columns.mul(weight, axis=0), columns.notna().mul(weight, axis=0)
+    means = {name: weighted.iloc[rows].sum() / known.iloc[rows].sum() for name, rows in groups.items()}
+    return pd.DataFrame(means).rename_axis("variable").reset_index()
+
+
+def declared_strata(sample: Sample) -> dict[str, dict[str, np.ndarray]]:
+    """The rows of each stratum, by variable. The propensity's default is its terciles."""
+    partitions = {}
+    default = {} if sample.is_simple_trial else {"propensity": "terciles"}
+    for name, rule in (default | dict(sample.strata)).items():
+        is_score = name == "propensity" and name not in sample.controls
+        column = pd.Series(sample.raw_propensity, name=name) if is_score else sample.controls[name]
+        strata = Strata.of(column, rule, sample.weight)
+        codes = strata.assign(column)
+        groups = {label: np.flatnonzero(codes == code) for code, label in enumerate(strata.labels)}
+        partitions[str(name)] = {k: rows for k, rows in groups.items() if len(rows) or k != "missing"}
+    return partitions

@@ -63,7 +63,7 @@ class Empirical(Design):
         cate, noise = self.strength * scale * shape, self.noise * scale
         planted = Planted.within(bounds, population.outcome, cate, noise)
 
-        by_cluster = _constant_within(real.treatment[:, None], real.cluster).item()
+        by_cluster = real.is_assigned_by_cluster
         unit = population.cluster if by_cluster else np.arange(len(population))
         is_random = is_trial if self.assignment == "auto" else self.assignment == "random"
         index = np.zeros(len(real)) if is_random else _selection(real, is_trial, by_cluster)

@@ -1,6 +1,7 @@
 """The data as they are."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +30,12 @@ class Observed(Design):
         def draw(replication: int) -> Draw:
             sample = setting.adopt(study.sample, "observed", replication)
             if self.trim:
-                sample = sample.subset(kept)
+                arms = {"treated": sample.treatment == 1, "control": sample.treatment == 0}
+                trimmed = {
+                    f"of the {name} arm outside the common support": int((arm & ~kept).sum())
+                    for name, arm in arms.items()
+                }
+                sample = replace(sample.subset(kept), left_out={**sample.left_out, **trimmed})
             return Draw(study, sample, truth=study.true_effects(sample))
 
         if self.trim:

@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.errors import require_choice
 from catebench.sampling import derive_seed
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean, Slope
+from catebench_plugins.estimators.split_columns import SplitColumns
 
 
 class CausalForest(CateEstimator):
     """An honest forest for the local slope of Y - m(x) on D - e(x), with standard errors.
 
-    Each child of a split keeps `min_leaf` rows on each side of the mean of D - e(x). With
-    `split_on="treatment"` the trees are propensity trees, which never see an outcome as they grow.
+    Each child of a split keeps `min_leaf` rows on each side of the mean of D - e(x).
     """
 
     held_out_folds = None
@@ -26,41 +25,42 @@ class CausalForest(CateEstimator):
         n_trees: int = 2000,
         min_leaf: int = 5,
         column_share: float | None = None,
-        split_on: str = "effect",
+        split_on_propensity: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_trees = n_trees
         self.min_leaf = min_leaf
         self.column_share = column_share
-        self.split_on = split_on
+        self.split_on_propensity = split_on_propensity
         self.seed = seed
         self.n_jobs = n_jobs
 
+    def grown_on(self, sample: Sample) -> Mean | None:
+        """What the splits follow, if not the effect."""
+        return None
+
     def fit(self, sample: Sample) -> Self:
-        require_choice("split_on", self.split_on, ["effect", "treatment"])
-        settings = ForestSettings(self.n_trees, self.min_leaf, column_share=self.column_share)
+        self.columns_ = SplitColumns(sample, self.split_on_propensity)
         self.forest_ = Forest(
-            sample.schema.codes(sample.x),
-            sample.schema.levels,
+            self.columns_.training(),
+            self.columns_.schema.levels,
             Slope(*sample.residuals, sample.weight),
             sample.cluster,
-            settings,
+            ForestSettings(self.n_trees, self.min_leaf, column_share=self.column_share),
             derive_seed(self.seed, "causal_forest"),
-            grown_on=Mean(sample.treatment, sample.weight)
-            if self.split_on == "treatment"
-            else None,
+            grown_on=self.grown_on(sample),
         )
         return self
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        return self.forest_.predict(self.sample_.schema.codes(x))
+        return self.forest_.predict(self.columns_.new(x))
 
     def predict_held_out(self) -> np.ndarray:
         return self.forest_.predict()
 
     def predict_std(self, x: pd.DataFrame) -> np.ndarray:
-        return self.forest_.predict_std(self.sample_.schema.codes(x))
+        return self.forest_.predict_std(self.columns_.new(x))
 
     def predict_held_out_std(self) -> np.ndarray:
         return self.forest_.predict_std()
@@ -70,4 +70,11 @@ class CausalForest(CateEstimator):
         return self.forest_.predict(n_trees=n_trees)
 
     def importances(self) -> pd.Series:
-        return pd.Series(self.forest_.importances(), index=self.sample_.schema.names)
+        return pd.Series(self.forest_.importances(), index=self.columns_.schema.names)
+
+
+class PropensityForest(CausalForest):
+    """Wager and Athey's propensity trees: split on the treatment, and blind to the outcomes."""
+
+    def grown_on(self, sample: Sample) -> Mean:
+        return Mean(sample.treatment, sample.weight)

@@ -1,0 +1,113 @@
+"""The stepwise logit of Imbens and Rubin (2015), chapter 13."""
+
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+
+from catebench.stats.averages import independent_columns
+from catebench.stats.logit import TRACE, Logit, fit_logit, information, logistic
+
+Term = tuple[int, ...]  # the columns that it multiplies; the intercept has none
+
+# Score statistics approximate all likelihood ratios at once. Only the candidates that come near
+# the best are then fitted.
+_SHORTLIST = 12
+_NEAR = 0.4
+
+
+class StepwiseLogit:
+    """From the `baseline` columns, add the linear and then the second-order term with the largest
+    likelihood ratio, for as long as that passes its threshold."""
+
+    def __init__(
+        self,
+        matrix: np.ndarray,
+        treatment: np.ndarray,
+        weight: np.ndarray,
+        baseline: Sequence[int] = (),
+        thresholds: tuple[float, float] = (1.0, 3.84),
+        max_second_order: int = 40,
+    ) -> None:
+        self._centre = matrix.mean(axis=0)
+        self._spread = np.where(np.ptp(matrix, axis=0) > 0, matrix.std(axis=0), np.inf)
+        self._columns = np.asfortranarray((matrix - self._centre) / self._spread)
+        self._treatment, self._weight = treatment, weight
+
+        start: list[Term] = [(), *((column,) for column in baseline)]
+        self.terms = [start[index] for index in independent_columns(self._values(start))]
+        self.stages = ["baseline"] * len(self.terms)
+        self.design = self._values(self.terms)
+        self.fit = fit_logit(self.design, treatment, weight)
+        linear: list[Term] = [(column,) for column in range(matrix.shape[1])]
+        self._search(linear, thresholds[0], len(linear), "linear")
+        chosen = sorted(term[0] for term in self.terms if term)
+        products: list[Term] = list(combinations_with_replacement(chosen, 2))
+        self._search(products, thresholds[1], max_second_order, "second order")
+
+    def coefficients(self, names: Sequence[str], cluster: np.ndarray | None = None) -> pd.DataFrame:
+        """On the columns' own scales. With `cluster`, the errors are a sandwich over it."""
+        hessian = information(self.design, self.fit.index, self._weight)
+        covariance = np.linalg.inv(hessian + TRACE * np.eye(len(hessian)))
+        if cluster is not None:
+            residual = self._weight * (self._treatment - logistic(self.fit.index))
+            sums = pd.DataFrame(self.design * residual[:, None]).groupby(cluster).sum().to_numpy()
+            covariance = covariance @ sums.T @ sums @ covariance * len(sums) / (len(sums) - 1)
+        change = self._to_own_scales()
+        labels = [" x ".join(names[column] for column in term) or "(intercept)" for term in self.terms]
+        errors = np.sqrt(np.abs(np.diag(change @ covariance @ change.T)))
+        estimates = {"estimate": change @ self.fit.coefficients, "se": errors}
+        return pd.DataFrame({"term": labels, "stage": self.stages, **estimates})
+
+    def _search(self, candidates: list[Term], threshold: float, most: int, stage: str) -> None:
+        candidates = [term for term in candidates if term not in self.terms]
+        for _ in range(min(most, len(candidates))):
+            scores = self._scores(candidates)
+            order = np.argsort(-scores, kind="stable")[:_SHORTLIST]
+            near = order[scores[order] >= _NEAR * max(scores.max(), threshold, 1e-9)]
+            fits = {candidates[index]: self._fit_with(candidates[index]) for index in near}
+            best = max(fits, key=lambda term: round(fits[term].log_likelihood, 6), default=None)
+            if best is None or 2 * (fits[best].log_likelihood - self.fit.log_likelihood) < threshold:
+                return
+            candidates.remove(best)
+            self.terms.append(best)
+            self.stages.append(stage)
+            self.design, self.fit = self._values(self.terms), fits[best]
+
+    def _scores(self, candidates: list[Term]) -> np.ndarray:
+        """Rao's statistic for adding each candidate; 0 for one that the model already spans."""
+        share = logistic(self.fit.index)
+        root = np.sqrt(self._weight * share * (1 - share))
+        basis = np.linalg.qr(self.design * root[:, None])[0] * root[:, None]
+        residual, scores = self._weight * (self._treatment - share), []
+        block = max(4_000_000 // len(share), 1)
+        for first in range(0, len(candidates), block):
+            values = self._values(candidates[first : first + block])
+            total = root**2 @ values**2
+            unexplained = total - ((basis.T @ values) ** 2).sum(axis=0)
+            is_new = unexplained > 1e-8 * total + 1e-6
+            scores.append((residual @ values) ** 2 / np.where(is_new, unexplained, np.inf))
+        return np.concatenate(scores)
+
+    def _fit_with(self, term: Term) -> Logit:
+        design = np.column_stack([self.design, self._values([term])])
+        start = np.append(self.fit.coefficients, 0)
+        return fit_logit(design, self._treatment, self._weight, start=start)
+
+    def _values(self, terms: Sequence[Term]) -> np.ndarray:
+        values = np.ones((len(self._columns), len(terms)), order="F")
+        for index, term in enumerate(terms):
+            for column in term:
+                values[:, index] *= self._columns[:, column]
+        return values
+
+    def _to_own_scales(self) -> np.ndarray:
+        """Multiply out each product of standardised columns."""
+        change = np.zeros((len(self.terms), len(self.terms)))
+        for index, term in enumerate(self.terms):
+            for kept in np.ndindex(*[2] * len(term)):
+                factors = [1 if keep else -self._centre[c] for c, keep in zip(term, kept, strict=True)]
+                own = tuple(column for column, keep in zip(term, kept, strict=True) if keep)
+                change[self.terms.index(own), index] += np.prod(factors / self._spread[list(term)])
+        return change

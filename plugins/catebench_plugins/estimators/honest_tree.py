@@ -1,0 +1,89 @@
+"""What the single trees share: the honest split, effects per node, and their tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from catebench import CateEstimator, Sample
+from catebench.errors import require_range
+from catebench.sampling import cluster_folds, generator
+from catebench.stats.estimates import Estimate
+from catebench.trees.pruning import PrunedTree
+from catebench_plugins.estimators import tree_tables
+from catebench_plugins.estimators.split_columns import SplitColumns
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatedTree:
+    tree: PrunedTree
+    members: list[np.ndarray]  # each node's rows of the estimation half
+    estimates: list[Estimate]
+    effects: np.ndarray  # to predict with: a node that is not estimable takes its parent's
+
+
+class HonestTree(CateEstimator):
+    """Half of the clusters grow and prune a tree, and the other half estimate its effects."""
+
+    folds: int
+    seed: int
+    trees_: list[EstimatedTree]
+
+    def grow(self, sample: Sample, codes: np.ndarray, fold: np.ndarray) -> PrunedTree:
+        raise NotImplementedError
+
+    def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
+        raise NotImplementedError
+
+    def fit_trees(self, sample: Sample, parts: list[np.ndarray], with_propensity: bool) -> None:
+        require_range("folds", self.folds, 2)
+        self.columns_ = SplitColumns(sample, with_propensity)
+        codes, self.trees_ = self.columns_.training(), []
+        for part in parts:
+            fold, estimating = self._split(sample, part)
+            tree = self.grow(sample, codes, fold)
+            members = [rows[estimating[rows]] for rows in tree.members(codes)]
+            estimates = [self.estimate(sample, rows) for rows in members]
+            effects = np.array([estimate.value for estimate in estimates])
+            overall = np.average(sample.dr_score, weights=sample.weight) if estimates[0].reason else 0
+            for node, parent in enumerate(tree.parent):
+                if estimates[node].reason:
+                    effects[node] = effects[parent] if node else overall
+            self.trees_.append(EstimatedTree(tree, members, estimates, effects))
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        codes = self.columns_.new(x)
+        return np.mean([one.effects[one.tree.leaves(codes)] for one in self.trees_], axis=0)
+
+    def leaves(self, x: pd.DataFrame) -> np.ndarray:
+        """The node number of each row's leaf, in the first tree."""
+        return self.trees_[0].tree.leaves(self.columns_.new(x))
+
+    def nodes(self) -> pd.DataFrame:
+        """Every node of the first tree: its rule, and its counts and effect in the estimation half."""
+        first, sample = self.trees_[0], self.sample_
+        treated = np.array([sample.treatment[rows].sum() for rows in first.members], dtype=int)
+        weight = np.array([sample.weight[rows].sum() for rows in first.members])
+        return tree_tables.structure(first.tree, self.columns_.schema).assign(
+            n_treated=treated,
+            n_control=[len(rows) for rows in first.members] - treated,
+            share=weight / weight[0],
+            effect=[estimate.value for estimate in first.estimates],
+            se=[estimate.se for estimate in first.estimates],
+            note=[estimate.note for estimate in first.estimates],
+        )
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        return {"tree": self.nodes(), "pruning": tree_tables.pruning_curve(self.trees_[0].tree)}
+
+    def _split(self, sample: Sample, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The growing half's pruning folds, with -1 for all other rows; and the estimation half."""
+        rng = generator(self.seed, "honesty")
+
+        def deal(rows: np.ndarray, count: int) -> np.ndarray:
+            fold = np.full(len(sample), -1)
+            fold[rows] = cluster_folds(sample.cluster[rows], sample.treatment[rows], count, rng)
+            return fold
+
+        half = deal(part, 2)
+        return deal(half == 1, self.folds), half == 0

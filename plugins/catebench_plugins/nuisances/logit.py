@@ -1,0 +1,58 @@
+"""The stepwise logit as a propensity score."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from catebench import Sample
+from catebench.columns import find_columns
+from catebench.nuisance import ForestLearner
+from catebench.stats.logit import logistic
+from catebench.stats.stepwise import StepwiseLogit
+
+
+class StepwiseLogitLearner(ForestLearner):
+    """The Imbens-Rubin stepwise logit for the propensity, and forests for the outcome means.
+
+    The search starts from `baseline`, by default `data.key_controls`. The two thresholds are
+    likelihood ratios. As matching needs, the score is fitted in sample; it sees no outcome.
+    """
+
+    def __init__(
+        self,
+        baseline: list[str] | None = None,
+        linear: float = 1.0,
+        second_order: float = 3.84,
+        max_second_order: int = 40,
+        n_trees: int = 500,
+    ) -> None:
+        super().__init__(n_trees)
+        self.baseline = baseline
+        self.linear = linear
+        self.second_order = second_order
+        self.max_second_order = max_second_order
+
+    def predict_propensity(self, sample: Sample, seed: int) -> np.ndarray:
+        return logistic(self.search(sample).fit.index)
+
+    def search(self, sample: Sample) -> StepwiseLogit:
+        schema, controls = sample.control_schema, sample.controls
+        declared = list(sample.key_controls) if self.baseline is None else self.baseline
+        kept = find_columns(controls, declared, "nuisance.baseline", {})
+        columns = schema.numeric(controls)
+        in_baseline = columns.columns.isin(schema.select(kept).numeric(controls).columns if kept else [])
+        with threadpool_limits(1, "blas"):
+            return StepwiseLogit(
+                columns.to_numpy(),
+                sample.treatment,
+                sample.weight * _information_per_row(sample),
+                list(np.flatnonzero(in_baseline)),
+                (self.linear, self.second_order),
+                self.max_second_order,
+            )
+
+
+def _information_per_row(sample: Sample) -> float:
+    """Likelihood ratios count independent assignments, by Kish's formula, and not rows."""
+    unit = sample.cluster if sample.is_assigned_by_cluster else np.arange(len(sample))
+    weight = np.bincount(unit, sample.weight)
+    return float(weight.sum() / (weight**2).sum())
