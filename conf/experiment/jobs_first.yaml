@@ -12,8 +12,8 @@ only:
 analyses:
   [budget, descriptives, nuisances, percentiles, sorted_effects, quantile_effects, ks, theory,
    forest_size, model, heterogeneity]
-bootstrap: 40
-refit_trees: 100
+bootstrap: 99
+refit_trees: 50
 
 hydra:
   sweeper:

@@ -18,7 +18,7 @@ usage: catebench [--multirun] KEY=VALUE...   run one cell, or a sweep
 
 examples:
   catebench experiment=quickstart
-  catebench data=file data.path=study.dta data.outcome=y data.treatment=d 'data.covariates=[age,city]'
+  catebench data=file data.path=study.dta data.outcome=y data.treatment=d data.covariates=all
   catebench --multirun data=nsw estimator=constant,tree,causal_forest design=observed,empirical
 
 keys:

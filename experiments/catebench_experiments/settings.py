@@ -120,7 +120,7 @@ def _load_study(text: str) -> Study:
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         is_section = isinstance(value, dict)
         flat |= _flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}

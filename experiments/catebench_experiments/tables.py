@@ -65,7 +65,8 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"
     if isinstance(cell, float | np.floating) and np.isfinite(cell):
-        return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e12 else f"{cell + 0.0:.4g}"
+        number = float(cell) + 0.0  # Adding zero drops the sign of -0.0.
+        return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.4g}"
     return "" if np.ndim(cell) == 0 and pd.isna(cell) else " ".join(str(cell).split())
 
 

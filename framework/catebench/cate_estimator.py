@@ -23,6 +23,7 @@ class CateEstimator(Configurable):
     sample_: Sample
     # The number of `sample.folds` behind the held-out predictions; None if they are out of bag.
     held_out_folds: int | None = N_FOLDS
+    ignores_data = False  # true of a floor, which the checks then excuse from finding effects
 
     def fit(self, sample: Sample) -> Self:
         raise NotImplementedError(f"{type(self).__name__} must define fit(sample).")

@@ -36,13 +36,13 @@ def compare(
     An estimator is a registered name, a class or an instance. `roles` are the fields of `Study`:
     `outcome`, `treatment`, `covariates`, and optionally `cluster`, `weight`, `truth` and more.
     """
-    chosen, learner, cache = _built("design", design), _built("nuisance", nuisance), Cache()
+    chosen, learner, cache = built("design", design), built("nuisance", nuisance), Cache()
     study = Study(pd.DataFrame(frame), **roles) if chosen.uses_data else None
     if not isinstance(estimators, Mapping):
         estimators = _named(estimators)
     count = replications or chosen.default_replications
     cells = {
-        name: Cell(study, chosen, _built("estimator", candidate), "all", learner, (), seed, count)
+        name: Cell(study, chosen, built("estimator", candidate), "all", learner, (), seed, count)
         for name, candidate in estimators.items()
     }
     entrants = []
@@ -57,7 +57,8 @@ def compare(
     return leaderboard(entrants)
 
 
-def _built(kind: str, given: Any) -> Any:
+def built(kind: str, given: Any) -> Any:
+    """An instance, from a registered name, a class or an instance."""
     if isinstance(given, str):
         return registry().build(kind, given)
     return given() if isinstance(given, type) else given

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def fingerprint(*parts: Any) -> str:
             digest.update(np.ascontiguousarray(part).data)
         elif isinstance(part, Configurable):
             settings = [(key, value) for key, value in part.get_params().items() if key != "n_jobs"]
-            described = [type(part).__qualname__, code_version(type(part))]
+            described = [type(part).__qualname__, code_version(cast(Any, type(part)))]
             digest.update(fingerprint(*described, *sum(settings, ())).encode())
         else:
             digest.update(repr(part).encode())

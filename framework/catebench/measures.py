@@ -51,7 +51,8 @@ def fit_measures(fit: Fit) -> dict[str, float]:
     measures = {"fit_seconds": float(fit.arrays["seconds"])}
     y, d = sample.residuals
     constant = _constant(fit.draw)
-    for name, target, factor in [("score_mse", sample.dr_score, 1), ("r_loss", y, d)]:
+    losses = {"score_mse": (sample.dr_score, np.ones(len(d))), "r_loss": (y, d)}
+    for name, (target, factor) in losses.items():
         loss = (target - factor * effects) ** 2
         measures[name] = weighted_mean(loss, sample.weight)
         difference = loss - (target - factor * constant) ** 2

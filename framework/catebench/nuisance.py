@@ -7,6 +7,7 @@ import numpy as np
 
 from catebench.configurable import Configurable
 from catebench.fingerprint import fingerprint
+from catebench.parallel import threads
 from catebench.sampling import derive_seed
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 
 # No row's inverse-propensity weight may exceed this multiple of its arm's under random assignment.
 MAX_RELATIVE_WEIGHT = 25
+
+
+def propensity_bounds(treated_share: float) -> tuple[float, float]:
+    return treated_share / MAX_RELATIVE_WEIGHT, 1 - (1 - treated_share) / MAX_RELATIVE_WEIGHT
 
 
 class NuisanceLearner(Configurable):
@@ -80,8 +85,7 @@ class Nuisances:
     def propensity_bounds(self) -> tuple[float, float]:
         if self.sample.known_propensity is not None:
             return 0.0, 1.0
-        share = self.sample.treated_share
-        return share / MAX_RELATIVE_WEIGHT, 1 - (1 - share) / MAX_RELATIVE_WEIGHT
+        return propensity_bounds(self.sample.treated_share)
 
     def get(self, name: str) -> np.ndarray:
         if name == "propensity" and self.sample.known_propensity is not None:
@@ -91,6 +95,7 @@ class Nuisances:
             self._values[name] = self.sample.cache.get(key, lambda: {name: self._fit(name)})[name]
         return self._values[name]
 
+    @threads(None)
     def _fit(self, name: str) -> np.ndarray:
         sample, seed = self.sample, derive_seed(self.sample.seed, name)
         if name == "propensity":

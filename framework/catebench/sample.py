@@ -163,6 +163,10 @@ class Sample:
         return bool(((treated == 0) | (treated == np.bincount(self.cluster))).all())
 
     @property
+    def adjusts_for_x_only(self) -> bool:
+        return self.schema.names == self.control_schema.names
+
+    @property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weight) > 1e-12)
 
@@ -232,11 +236,11 @@ class Sample:
         rng = generator(self.seed if seed is None else seed, "folds")
         return cluster_folds(self.cluster, self.treatment, count, rng)
 
-    def matched(self, rows: Any = slice(None), estimand: str = "ate", neighbours: int = 4) -> Estimate:
+    def matched(self, rows: Any = slice(None), **options: Any) -> Estimate:
         """The matching estimate among some of the rows."""
         columns = (self.matching_score, self.treatment, self.outcome, self.weight, self.cluster)
         score, treatment, outcome, weight, cluster = (column[rows] for column in columns)
-        return matched_estimate(score, treatment, outcome, weight, cluster, estimand, neighbours)
+        return matched_estimate(score, treatment, outcome, weight, cluster, **options)
 
     def with_covariates(self, names: Iterable[Any]) -> "Sample":
         """The same rows and nuisances, with other controls as `x`."""

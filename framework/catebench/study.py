@@ -127,7 +127,12 @@ class Study:
     def key(self) -> str:
         """A hash of all that a result can depend on."""
         sample = self.sample
-        described = (repr(self), len(self.frame), *self.line_values.values(), *self._subgroups.values())
+        described = (
+            repr(self),
+            len(self.frame),
+            *self.line_values.values(),
+            *self._subgroups.values(),
+        )
         return fingerprint(sample.data_hash, sample.rows, self.true_effects(sample), *described)
 
     @cached_property

@@ -33,7 +33,9 @@ def standardised_difference(moments: pd.DataFrame, scale: pd.DataFrame | None = 
     return (moments["treated_mean"] - moments["control_mean"]) / spread.where(varies, np.inf)
 
 
-def balancing_propensity(design: np.ndarray, treatment: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def balancing_propensity(
+    design: np.ndarray, treatment: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
     """The logit whose inverse weights balance the columns exactly (Imai and Ratkovic 2014)."""
     from scipy.optimize import minimize
 
@@ -44,8 +46,12 @@ def balancing_propensity(design: np.ndarray, treatment: np.ndarray, weight: np.n
         odds = np.exp(np.minimum(-index, 50))
         # A little ridge keeps the solution finite where exact balance is impossible.
         ridge = 1e-6 * coefficients
-        return weight @ (odds - index) + ridge @ coefficients, 2 * ridge - (weight * (1 + odds)) @ signed
+        return weight @ (odds - index) + ridge @ coefficients, 2 * ridge - (
+            weight * (1 + odds)
+        ) @ signed
 
     options = {"maxiter": 2000, "ftol": 1e-14, "gtol": 1e-8}
-    solution = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", options=options)
+    solution = minimize(
+        loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", options=options
+    )
     return logistic(design @ solution.x)

@@ -4,8 +4,6 @@ In one dimension a unit's matches are a run of the other arm's sorted scores, so
 matches are differences of running sums.
 """
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
@@ -21,7 +19,9 @@ MIN_UNITS_PER_ARM = 5
 class _Runs:
     """For each seeker, the run of the pool that holds its nearest neighbours."""
 
-    def __init__(self, score: np.ndarray, seekers: np.ndarray, pool: np.ndarray, count: int) -> None:
+    def __init__(
+        self, score: np.ndarray, seekers: np.ndarray, pool: np.ndarray, count: int
+    ) -> None:
         self.seekers, self.pool = seekers, pool[np.argsort(score[pool], kind="stable")]
         ordered, own, count = score[self.pool], score[seekers], min(count, len(pool))
         padded = np.concatenate([np.full(count, -np.inf), ordered, np.full(count, np.inf)])
@@ -56,11 +56,8 @@ class Matches:
 
     def effects(self, outcome: np.ndarray) -> np.ndarray:
         """Each unit's outcome against its matches', as treated less control."""
-        outcome, weight = outcome - outcome.mean(), self._weight
-        imputed = np.empty(len(outcome))
-        for runs in self._runs:
-            imputed[runs.seekers] = runs.gather(weight * outcome) / runs.gather(weight)
-        return (2 * self._treatment - 1) * (outcome - imputed)
+        outcome = outcome - outcome.mean()
+        return (2 * self._treatment - 1) * (outcome - self._mean_of_matches(outcome))
 
     def use(self, target: np.ndarray, power: int = 1) -> np.ndarray:
         """The weight that each unit lends as a match to units that have the weights `target`."""
@@ -70,17 +67,29 @@ class Matches:
             lent[runs.pool] = runs.scatter(share**power) * self._weight[runs.pool] ** power
         return np.maximum(lent, 0)
 
-    def estimate(self, outcome: np.ndarray, cluster: np.ndarray, estimand: str = "ate") -> Estimate:
+    def estimate(
+        self, outcome: np.ndarray, cluster: np.ndarray, estimand: str = "ate", noise: str = "larger"
+    ) -> Estimate:
         """The ATE or the effect on the treated (`att`), with Abadie and Imbens's (2006) variance.
 
-        With clusters, the variance sums the linear form of Otsu and Rai (2017) over them.
+        That needs the outcome's `noise`. A `pooled` one is wrong where it differs between units,
+        and a `local` one rests on a few outcomes where matches are reused heavily, so the default
+        takes whichever gives the `larger` error. With clusters, the variance instead sums the
+        linear form of Otsu and Rai (2017) over them.
         """
         target = self._weight * (self._treatment if estimand == "att" else 1)
         target, effects = target / target.sum(), self.effects(outcome)
         value, lent = weighted_mean(effects, target), self.use(target)
         if len(np.unique(cluster)) == len(cluster):
             reuse = lent**2 + 2 * target * lent - self.use(target, power=2)
-            variance = np.sum((target * (effects - value)) ** 2 + reuse * self._noise(outcome))
+            pairs = (effects - value) ** 2 + self._spread_of_matches(outcome)
+            added = {
+                "local": reuse @ self._noise(outcome),
+                "pooled": reuse.sum() * (target @ pairs) / 2,
+            }
+            variance = np.sum((target * (effects - value)) ** 2) + added.get(
+                noise, max(added.values())
+            )
             return Estimate(value, float(np.sqrt(variance)))
         control, treated = (self._smooth(outcome, arm, cluster) for arm in self._arms)
         residual = outcome - np.where(self._treatment, treated, control)
@@ -93,14 +102,23 @@ class Matches:
         influence *= np.sqrt(fewest / (fewest - _knots(fewest)))
         return Estimate(value, float(np.sqrt((influence**2).sum())), influence=influence)
 
-    @cached_property
-    def _peers(self) -> list[_Runs]:
-        return [_Runs(self._score, arm, arm, self._neighbours + 1) for arm in self._arms]
+    def _mean_of_matches(self, values: np.ndarray) -> np.ndarray:
+        means = np.empty(len(values))
+        for runs in self._runs:
+            means[runs.seekers] = runs.gather(self._weight * values) / runs.gather(self._weight)
+        return means
+
+    def _spread_of_matches(self, outcome: np.ndarray) -> np.ndarray:
+        outcome = outcome - outcome.mean()
+        return np.maximum(
+            self._mean_of_matches(outcome**2) - self._mean_of_matches(outcome) ** 2, 0
+        )
 
     def _noise(self, outcome: np.ndarray) -> np.ndarray:
         """Each unit's outcome variance, among itself and its neighbours in the same arm."""
         outcome, variance = outcome - outcome.mean(), np.empty(len(outcome))
-        for runs in self._peers:
+        for arm in self._arms:
+            runs = _Runs(self._score, arm, arm, self._neighbours + 1)
             size = runs.end - runs.start
             squares = runs.gather(outcome**2) - runs.gather(outcome) ** 2 / size
             variance[runs.seekers] = np.maximum(squares, 0) / (size - 1)
@@ -111,7 +129,10 @@ class Matches:
         score, weight = self._score[arm], self._weight[arm]
         group = quantile_groups(score, weight, _knots(len(np.unique(cluster[arm]))))
         total = np.bincount(group, weight)
-        knots = [np.bincount(group, weight * v)[total > 0] / total[total > 0] for v in (score, outcome[arm])]
+        knots = [
+            np.bincount(group, weight * v)[total > 0] / total[total > 0]
+            for v in (score, outcome[arm])
+        ]
         return np.interp(self._score, knots[0], knots[1])
 
 
@@ -127,7 +148,8 @@ def matched_estimate(
     cluster: np.ndarray,
     estimand: str = "ate",
     neighbours: int = 4,
+    noise: str = "larger",
 ) -> Estimate:
     if reason := too_few(treatment, cluster, MIN_UNITS_PER_ARM):
         return Estimate(reason=reason)
-    return Matches(score, treatment, weight, neighbours).estimate(outcome, cluster, estimand)
+    return Matches(score, treatment, weight, neighbours).estimate(outcome, cluster, estimand, noise)

@@ -55,7 +55,9 @@ class StepwiseLogit:
             sums = pd.DataFrame(self.design * residual[:, None]).groupby(cluster).sum().to_numpy()
             covariance = covariance @ sums.T @ sums @ covariance * len(sums) / (len(sums) - 1)
         change = self._to_own_scales()
-        labels = [" x ".join(names[column] for column in term) or "(intercept)" for term in self.terms]
+        labels = [
+            " x ".join(names[column] for column in term) or "(intercept)" for term in self.terms
+        ]
         errors = np.sqrt(np.abs(np.diag(change @ covariance @ change.T)))
         estimates = {"estimate": change @ self.fit.coefficients, "se": errors}
         return pd.DataFrame({"term": labels, "stage": self.stages, **estimates})
@@ -68,7 +70,10 @@ class StepwiseLogit:
             near = order[scores[order] >= _NEAR * max(scores.max(), threshold, 1e-9)]
             fits = {candidates[index]: self._fit_with(candidates[index]) for index in near}
             best = max(fits, key=lambda term: round(fits[term].log_likelihood, 6), default=None)
-            if best is None or 2 * (fits[best].log_likelihood - self.fit.log_likelihood) < threshold:
+            if (
+                best is None
+                or 2 * (fits[best].log_likelihood - self.fit.log_likelihood) < threshold
+            ):
                 return
             candidates.remove(best)
             self.terms.append(best)
@@ -107,7 +112,9 @@ class StepwiseLogit:
         change = np.zeros((len(self.terms), len(self.terms)))
         for index, term in enumerate(self.terms):
             for kept in np.ndindex(*[2] * len(term)):
-                factors = [1 if keep else -self._centre[c] for c, keep in zip(term, kept, strict=True)]
+                factors = [
+                    1 if keep else -self._centre[c] for c, keep in zip(term, kept, strict=True)
+                ]
                 own = tuple(column for column, keep in zip(term, kept, strict=True) if keep)
                 change[self.terms.index(own), index] += np.prod(factors / self._spread[list(term)])
         return change

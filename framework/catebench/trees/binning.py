@@ -16,6 +16,9 @@ class Bins(NamedTuple):
     by_row: np.ndarray
     by_column: np.ndarray
     categorical: np.ndarray
+    # In a panel most columns are steady over a person's run of rows, which then count as one.
+    run: np.ndarray
+    steady: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,16 @@ class Binning:
                 parts = max(1, -(-len(cuts) // (MISSING - 1)))
                 self.columns += [BinnedColumn(source, cuts[part::parts]) for part in range(parts)]
 
-    def bin(self, matrix: np.ndarray) -> Bins:
+    def bin(self, matrix: np.ndarray, cluster: np.ndarray | None = None) -> Bins:
         by_column = np.empty((len(self.columns), len(matrix)), dtype=np.uint8)
         for index, column in enumerate(self.columns):
             by_column[index] = column.bin(matrix[:, column.source])
         categorical = np.array([column.cuts is None for column in self.columns])
-        return Bins(np.ascontiguousarray(by_column.T), by_column, categorical)
+        run, steady = np.zeros(len(matrix), np.uint32), np.zeros(len(self.columns), bool)
+        if cluster is not None and (continues := cluster[1:] == cluster[:-1]).sum() > len(cluster) / 3:
+            run[1:] = np.cumsum(~continues)
+            steady = ~((by_column[:, 1:] != by_column[:, :-1]) & continues).any(axis=1)
+        return Bins(np.ascontiguousarray(by_column.T), by_column, categorical, run, steady)
 
 
 def _cuts(values: np.ndarray, most: int) -> np.ndarray:

@@ -58,7 +58,7 @@ class Forest:
     ) -> None:
         self._target, self._settings = target, settings
         self._binning = Binning(matrix, levels)
-        self._bins = self._binning.bin(matrix)
+        self._bins = self._binning.bin(matrix, cluster)
         self._cluster = np.unique(cluster, return_inverse=True)[1].astype(np.uint32)
         self._active = target.weight > 0
         self._pool = np.unique(self._cluster[self._active])

@@ -8,7 +8,7 @@ from catebench.trees.binning import BINS, Bins
 from catebench.trees.jit import kernel, step
 from catebench.trees.lanes import WIDTH
 from catebench.trees.rules import Rule, relabel
-from catebench.trees.splitting import HISTOGRAM_ROWS, ONE, best_split
+from catebench.trees.splitting import HISTOGRAM_ROWS, ONE, Workspace, best_split
 
 LEAF = -1
 
@@ -71,21 +71,26 @@ def grow(
     column, mask = np.empty(room, np.int32), np.empty(room, np.uint64)
     left, gain = np.empty(room, np.int32), np.empty(room, np.float32)
     start, end = np.empty(room, np.int64), np.empty(room, np.int64)
-    spare, levels = np.empty(len(rows), np.uint32), np.empty(BINS, np.int64)
+    spare, has_runs = np.empty(len(rows), np.uint32), bins.run[-1] > 0
     # numba aligns arrays to 32 bytes, so no row of lanes straddles two cache lines.
-    labels = np.zeros((len(rows), WIDTH), np.float32)
-    histogram = np.zeros((HISTOGRAM_ROWS, WIDTH), np.float32)
+    space = Workspace(
+        np.zeros((len(rows), WIDTH), np.float32),
+        np.empty(len(rows), np.uint32),
+        np.empty((len(rows), WIDTH), np.float32),
+        np.zeros((HISTOGRAM_ROWS, WIDTH), np.float32),
+        np.empty(BINS, np.int64),
+    )
 
     start[0], end[0] = 0, len(rows)
     node, count = 0, 1
     while node < count:
         here = rows[start[node] : end[node]]
         column[node], mask[node], left[node], gain[node] = LEAF, 0, 0, 0
-        if len(here) >= 2 * smallest and relabel(rule, data, here, labels):
+        if len(here) >= 2 * smallest and relabel(rule, data, here, space.labels):
             tried = tries[random_below(state, len(tries))]
             shuffle_front(state, columns, tried)
             gain[node], column[node], mask[node] = best_split(
-                rule, bins, here, labels, columns[:tried], histogram, levels
+                rule, bins, here, columns[:tried], space, has_runs
             )
         if column[node] != LEAF:
             n_left = _partition(bins.by_column[column[node]], mask[node], here, spare)

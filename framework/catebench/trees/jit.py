@@ -12,9 +12,10 @@ from typing import Any
 
 import numba
 
+_config: Any = numba.config  # Its attributes are set at run time.
 _HERE = Path(__file__).parent
 _SOURCE = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))
-_VERSION = hashlib.sha256(_SOURCE + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
+_VERSION = hashlib.sha256(_SOURCE + repr(_config.BOUNDSCHECK).encode()).hexdigest()[:16]
 _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or _HERE / "__pycache__") / _VERSION
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -22,15 +23,16 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A serial kernel that Python calls. It releases the GIL, so threads can share the work."""
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    previous, _config.CACHE_DIR = _config.CACHE_DIR, str(_CACHE)
     try:
         return numba.njit(function, cache=True, **_OPTIONS)
     except RuntimeError:  # No cache folder is writable.
         return numba.njit(function, **_OPTIONS)
     finally:
-        numba.config.CACHE_DIR = previous
+        _config.CACHE_DIR = previous
 
 
 def step(function: Callable[..., Any]) -> Any:
     """A piece of a kernel. It may not allocate, which spares it all reference counting."""
-    return numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(function, **options)

@@ -40,9 +40,10 @@ class PrunedTree:
         grown_on: Mean | Slope,
         scored: Mean,
         fold: np.ndarray,
+        cluster: np.ndarray,
     ) -> None:
         self.binning = Binning(matrix[fold >= 0], levels, RESOLUTION)
-        bins, data = self.binning.bin(matrix), grown_on.growing_data()
+        bins, data = self.binning.bin(matrix, cluster), grown_on.growing_data()
         moments = scored.moments()[:, :2]
         width = len(self.binning.columns)
 
@@ -52,7 +53,7 @@ class PrunedTree:
 
         full = grow_on(fold >= 0)
         gains = full.gain[full.column != LEAF].astype(float)
-        grid = np.geomspace(gains.min() / 2, gains.max(), N_PENALTIES) if len(gains) else []
+        grid = np.geomspace(gains.min() / 2, gains.max(), N_PENALTIES) if len(gains) else gains
         penalties = np.append(grid, np.inf)
 
         def held_out_loss(held: int) -> np.ndarray:

@@ -67,7 +67,7 @@ def relabel(rule: Rule, data: np.ndarray, rows: np.ndarray, labels: np.ndarray) 
 
 
 @step
-def split_gain(rule: Rule, left: Any, total: Any, to_beat: float) -> float:
+def split_gain(rule: Rule, left: Any, total: Any, to_beat: float) -> np.float32:
     """How much a split improves the fit, or 0 if it is not allowed or does not beat `to_beat`."""
     right = subtract(total, left)
     if rule.kind == CONTRAST:

@@ -1,9 +1,9 @@
 """The best split of one node, from histograms of its rows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from catebench.trees.binning import BINS, MISSING, Bins
 from catebench.trees.jit import step
@@ -15,27 +15,31 @@ COLUMNS_PER_PASS = 4
 SORTED = COLUMNS_PER_PASS * BINS
 HISTOGRAM_ROWS = SORTED + BINS
 
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
+
 NONE, ONE = np.uint64(0), np.uint64(1)
 MISSING_BIT = np.uint64(1 << MISSING)
 
 
+class Workspace(NamedTuple):
+    labels: np.ndarray  # the lanes of a node's rows
+    run_rows: np.ndarray  # one row of each of its runs
+    run_labels: np.ndarray  # and the sums of their lanes
+    histogram: np.ndarray  # all zeros between splits
+    levels: np.ndarray
+
+
 @step
 def best_split(
-    rule: Rule,
-    bins: Bins,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    columns: np.ndarray,
-    histogram: np.ndarray,
-    levels: np.ndarray,
+    rule: Rule, bins: Bins, rows: np.ndarray, columns: np.ndarray, space: Workspace, has_runs: bool
 ) -> tuple[float, int, np.uint64]:
-    """The gain, the column (-1 for no split) and the mask of the bins that go left.
-
-    `histogram` is all zeros before and after. `levels` is scratch space.
-    """
+    """The gain, the column (-1 for no split) and the mask of the bins that go left."""
+    histogram, levels = space.histogram, space.levels
     total = zeros()
     for position in range(len(rows)):
-        total = add(total, load(labels, position))
+        total = add(total, load(space.labels, position))
+    n_runs = _merge_runs(bins.run, rows, space) if has_runs else 0
     noise = lane(total, SQUARES) / lane(total, WEIGHT)
 
     best_gain, best_column, best_left, best_seen = np.float32(1e-6) * noise, -1, NONE, NONE
@@ -48,7 +52,12 @@ def best_split(
             columns[min(first + 2, last)],
             columns[min(first + 3, last)],
         )
-        seen_in = _fill(bins.by_row, rows, labels, group, histogram)
+        steady = bins.steady
+        if has_runs and steady[group[0]] & steady[group[1]] & steady[group[2]] & steady[group[3]]:
+            counted, labels = space.run_rows[:n_runs], space.run_labels
+        else:
+            counted, labels = rows, space.labels
+        seen_in = _fill(bins.by_row, counted, labels, group, histogram)
         for slot in range(COLUMNS_PER_PASS):
             column, seen, start = group[slot], seen_in[slot], slot * BINS
             ordered, handicap = seen, np.float32(0)
@@ -68,6 +77,19 @@ def best_split(
         is_category = bins.categorical[best_column]
         best_left = _place_unseen(best_left, best_seen, is_category, left_is_heavier)
     return best_gain, best_column, best_left
+
+
+@step
+def _merge_runs(run: np.ndarray, rows: np.ndarray, space: Workspace) -> int:
+    count, sums = 0, zeros()
+    for position in range(len(rows)):
+        row = rows[position]
+        sums = add(sums, load(space.labels, position))
+        if position == len(rows) - 1 or run[rows[position + 1]] != run[row]:
+            space.run_rows[count] = row
+            store(space.run_labels, count, sums)
+            count, sums = count + 1, zeros()
+    return count
 
 
 @step
@@ -94,7 +116,7 @@ def _tally(histogram: np.ndarray, start: int, bin_: int, label: Any) -> np.uint6
 @step
 def _scan(
     rule: Rule, histogram: np.ndarray, start: int, seen: np.uint64, total: Any, to_beat: float
-) -> tuple[float, np.uint64, float]:
+) -> tuple[float, np.uint64, np.float32]:
     """The best cut of ordered bins: its gain, left bins and left weight. Clears the histogram.
 
     The missing bin is last, so the final sweep tries it on the right and alone. Where there are

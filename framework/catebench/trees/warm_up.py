@@ -20,4 +20,4 @@ def compile_engine() -> None:
     matrix, levels = np.column_stack([rows, rows % 3]).astype(float), np.zeros(2, dtype=int)
     target = Mean(rows / 40, np.ones(40))
     Forest(matrix, levels, target, rows, ForestSettings(2), seed=0).importances()
-    PrunedTree(matrix, levels, Rule(MEAN), target, target, rows % 2)
+    PrunedTree(matrix, levels, Rule(MEAN), target, target, rows % 2, rows)

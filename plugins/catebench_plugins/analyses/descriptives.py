@@ -35,7 +35,7 @@ class Descriptives(Analysis):
             findings.add("missing_values", table, "The share of missing values in each arm.")
 
         ends = Distribution(sample.outcome, sample.weight).quantile(np.array([0.005, 0.995]))
-        table = pd.DataFrame({"outcome": np.linspace(*ends, 300)})
+        table = pd.DataFrame({"outcome": np.linspace(ends[0], ends[1], 300)})
         for name, rows in arms.items():
             distribution = Distribution(sample.outcome[rows], sample.arm_weight[rows])
             table[name] = distribution.cdf(table["outcome"].to_numpy())

@@ -12,7 +12,7 @@ SIZES = (10, 50, 100, 500, 1000, 5000, 10_000)
 
 
 class ForestSize(Analysis):
-    """The held-out error of the nuisance forests and of the estimator's, by their number of trees."""
+    """The held-out error of the nuisances' and the estimator's forests, by their size."""
 
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None

@@ -27,7 +27,9 @@ class GroupAnalysis(Analysis):
         gammas = unit * np.array([0.1, 0.2, 0.4]) if self.gammas is None else self.gammas
         parts = {}
         for group, estimate in estimates.items():
-            against = np.copysign([0.1, 0.2], estimate.value) if self.lambdas is None else self.lambdas
+            against = (
+                np.copysign([0.1, 0.2], estimate.value) if self.lambdas is None else self.lambdas
+            )
             grid = list(np.atleast_1d(gammas)), list(np.atleast_1d(against))
             parts[group] = (
                 pd.DataFrame({"note": [estimate.note]})
@@ -36,8 +38,8 @@ class GroupAnalysis(Analysis):
             )
         table = pd.concat(parts, names=["group"]).droplevel(1).reset_index()
         caption = (
-            "Each estimate less the bias gamma times lambda of a hidden binary confounder: gamma is "
-            "its effect on the outcome, and lambda its share among the treated less that among "
+            "Each estimate less the bias gamma times lambda of a hidden binary confounder: gamma "
+            "is its effect on the outcome, and lambda its share among the treated less that among "
             f"controls. At gamma_at_loss the {self.level:.0%} interval first holds zero."
         )
         findings.add(name, table, caption)

@@ -18,7 +18,7 @@ _SHARES = np.arange(1, 21) / 20
 
 
 class Heterogeneity(Analysis):
-    """The calibration test, sorted group effects, TOC with AUTOC and Qini, and a linear projection."""
+    """The calibration test, sorted group effects, TOC, AUTOC and Qini, and a linear projection."""
 
     def __init__(self, groups: int = 4, level: float = 0.95) -> None:
         self.groups = groups

@@ -24,15 +24,22 @@ class Budget(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         end, line = self.disregard + self.benefit / self.withdrawal, self.poverty_line
-        points = {0: "", self.disregard: "B", end: "E", line: "FPL", line + 0.01: "", 1.7 * line: ""}
+        points = {
+            0: "",
+            self.disregard: "B",
+            end: "E",
+            line: "FPL",
+            line + 0.01: "",
+            1.7 * line: "",
+        }
         table = pd.DataFrame(sorted(points.items()), columns=["earnings", "point"])
         earnings = table["earnings"]
         withdrawn = (self.withdrawal * (earnings - self.disregard)).clip(0, self.benefit)
         table["afdc"] = earnings + self.benefit - withdrawn
         table["jobs_first"] = earnings + self.benefit * (earnings <= line)
         caption = (
-            "An illustration, not an estimate. AFDC withdraws the benefit from the disregard B until "
-            "it ends at E. Jobs First pays it in full up to the federal poverty line (FPL)."
+            "An illustration, not an estimate. AFDC withdraws the benefit from the disregard B "
+            "until it ends at E. Jobs First pays it in full up to the federal poverty line (FPL)."
         )
         findings = Findings()
         findings.add("budget", table, caption, _draw_budget)
@@ -92,7 +99,9 @@ def _draw_resistance(figure: Figure, table: pd.DataFrame) -> None:
     panels = figure.subplots(2, 2, sharex=True, sharey=True)
     treated = table[table["propensity"] >= table["resistance"]]
     for row, column in zip(panels, ("unconfounded", "confounded"), strict=True):
-        for axes, (who, part) in zip(row, [("all units", table), ("the treated", treated)], strict=True):
+        for axes, (who, part) in zip(
+            row, [("all units", table), ("the treated", treated)], strict=True
+        ):
             grid = part.pivot_table(column, "resistance", "propensity")
             axes.imshow(grid, origin="lower", extent=(0, 1, 0, 1), cmap="Blues", vmin=-0.1, vmax=1)
             axes.set(title=f"Illustration: {column}, {who}", xlabel="Propensity e(x)")

@@ -18,7 +18,10 @@ class Nodes(GroupAnalysis):
     """For a tree's nodes: who is in them, their balance, tests between leaves, and sensitivity."""
 
     def __init__(
-        self, gammas: list[float] | None = None, lambdas: list[float] | None = None, level: float = 0.95
+        self,
+        gammas: list[float] | None = None,
+        lambdas: list[float] | None = None,
+        level: float = 0.95,
     ) -> None:
         self.gammas = gammas
         self.lambdas = lambdas
@@ -30,7 +33,9 @@ class Nodes(GroupAnalysis):
             raise Unsupported
         sample, tree, findings = model.sample_, model.trees_[0], Findings()
         if len(tree.members) > MAX_NODES:
-            raise Unsupported(f"The nodes analysis takes {MAX_NODES} nodes at most. Use larger leaves.")
+            raise Unsupported(
+                f"The nodes analysis takes {MAX_NODES} nodes at most. Use larger leaves."
+            )
         names = [f"node {node}" for node in range(len(tree.members))]
         members = dict(zip(names, tree.members, strict=True))
         estimates = dict(zip(names, tree.estimates, strict=True))
@@ -39,7 +44,9 @@ class Nodes(GroupAnalysis):
         findings.add("node_profiles", table, "Who is in each node: means in the estimation half.")
         neighbours = getattr(model, "neighbours", 4)
         rows = [
-            {"note": estimate.note} if estimate.reason else _balance(sample, members[name], neighbours)
+            {"note": estimate.note}
+            if estimate.reason
+            else _balance(sample, members[name], neighbours)
             for name, estimate in estimates.items()
         ]
         caption = (
@@ -60,7 +67,11 @@ class Nodes(GroupAnalysis):
 
 
 def _balance(sample: Sample, rows: np.ndarray, neighbours: int) -> dict[str, float]:
-    score, treatment, weight = sample.matching_score[rows], sample.treatment[rows], sample.weight[rows]
+    score, treatment, weight = (
+        sample.matching_score[rows],
+        sample.treatment[rows],
+        sample.weight[rows],
+    )
     columns = pd.DataFrame({"propensity": sample.raw_propensity[rows], "log odds": score})
     raw = arm_moments(columns, treatment, weight)
     lent = Matches(score, treatment, weight, neighbours).use(weight)

@@ -1,6 +1,7 @@
 """CATEs by percentile of the untreated outcome (Strittmatter 2019, Figures 2 to 8)."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,14 +63,28 @@ def _draw(
 ) -> None:
     axes, edges = figure.subplots(), [0, *table["to"]]
     if has_band := table["lower"].notna().any():
-        shading = {"fill": True, "color": BLUE, "alpha": 0.2, "label": f"{level:.0%} band"}
+        shading: dict[str, Any] = {
+            "fill": True,
+            "color": BLUE,
+            "alpha": 0.2,
+            "label": f"{level:.0%} band",
+        }
         axes.stairs(table["upper"], edges, baseline=table["lower"], **shading)
-    axes.stairs(table["estimate"], edges, baseline=None, color=BLUE, linewidth=1.6, label="Estimate")
+    axes.stairs(
+        table["estimate"], edges, baseline=None, color=BLUE, linewidth=1.6, label="Estimate"
+    )
     bars = table["corrected_upper"] - table["corrected"] if has_band else None
-    style = {"color": ORANGE, "markersize": 3, "linewidth": 0.8, "label": "Corrected for smoothing"}
+    style: dict[str, Any] = {
+        "color": ORANGE,
+        "markersize": 3,
+        "linewidth": 0.8,
+        "label": "Corrected for smoothing",
+    }
     axes.errorbar((table["from"] + table["to"]) / 2, table["corrected"], bars, fmt="o", **style)
     for (name, ends), dashes in zip(lines.items(), ["--", ":", "-."] * len(lines), strict=False):
-        axes.axvline(ends[0], color="0.4", linestyle=dashes, linewidth=0.8, label=f"Range of {name}")
+        axes.axvline(
+            ends[0], color="0.4", linestyle=dashes, linewidth=0.8, label=f"Range of {name}"
+        )
         axes.axvline(ends[1], color="0.4", linestyle=dashes, linewidth=0.8)
     zero_line(axes)
     axes.use_sticky_edges = False

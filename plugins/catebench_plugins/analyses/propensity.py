@@ -26,7 +26,7 @@ class Propensity(Analysis):
         table = search.coefficients(list(columns), None if is_plain else sample.cluster)
         caption = (
             f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
-            "errors take the chosen terms as given. A huge one marks a term that separates the arms."
+            "errors take the chosen terms as given. A huge one marks perfect separation."
         )
         findings.add("logit", with_intervals(table, 0.95), caption)
 
@@ -44,8 +44,12 @@ class Propensity(Analysis):
         caption = "Correlations between three estimates of the propensity."
         findings.add("score_agreement", table.rename_axis("score").reset_index(), caption)
 
-        counts = [[int((s.treatment == arm).sum()) for arm in (1, 0)] for s in (sample, held_out.sample)]
-        table = pd.DataFrame({"arm": ["treated", "control"], "before": counts[0], "kept": counts[1]})
+        counts = [
+            [int((s.treatment == arm).sum()) for arm in (1, 0)] for s in (sample, held_out.sample)
+        ]
+        table = pd.DataFrame(
+            {"arm": ["treated", "control"], "before": counts[0], "kept": counts[1]}
+        )
         table["trimmed"] = table["before"] - table["kept"]
         findings.metrics["n_trimmed"] = table["trimmed"].sum()
         findings.add("common_support", table, "Rows before and after trimming (design.trim).")

@@ -35,10 +35,12 @@ class SortedEffects(Analysis):
             caption = f"Percentiles of the held-out effects of {who}."
             if len(drawn) > 1:
                 corrected, lower, upper = sorted_band(estimate, drawn, level)
-                table = table.assign(estimate=corrected, lower=lower, upper=upper, uncorrected=estimate)
+                table = table.assign(
+                    estimate=corrected, lower=lower, upper=upper, uncorrected=estimate
+                )
                 caption += (
-                    f" Bias-corrected, with a uniform {level:.0%} band from {len(drawn)} draws. The "
-                    "band shows sampling error, not smoothing bias: for an interval that covers a "
+                    f" Bias-corrected, with a uniform {level:.0%} band from {len(drawn)} draws. "
+                    "It shows sampling error, not smoothing bias: for an interval that covers a "
                     "true effect, see the group effects."
                 )
             draw = partial(_draw, outcome=held_out.study.label, level=level, title=name or "")

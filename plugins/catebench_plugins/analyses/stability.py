@@ -41,4 +41,8 @@ class Stability(Analysis):
 
 def _shape(nodes: pd.DataFrame) -> dict[str, object]:
     first = nodes["covariate"].iloc[1] if len(nodes) > 1 else "(no split)"
-    return {"first_split": first, "n_leaves": nodes["is_leaf"].sum(), "tree": "|".join(nodes["path"])}
+    return {
+        "first_split": first,
+        "n_leaves": nodes["is_leaf"].sum(),
+        "tree": "|".join(nodes["path"]),
+    }

@@ -13,7 +13,7 @@ from catebench_plugins.analyses.summaries import declared_strata, with_intervals
 
 
 class StrataEffects(GroupAnalysis):
-    """Matched effects in strata of the propensity and of `data.strata`, with tests and sensitivity."""
+    """Matched effects in the propensity's strata and `data.strata`, with tests and sensitivity."""
 
     def __init__(
         self,
@@ -34,9 +34,10 @@ class StrataEffects(GroupAnalysis):
         sample, findings = held_out.sample, Findings()
         if not (partitions := declared_strata(sample)):
             raise Unsupported("The strata analysis needs data.strata.")
+        options = {"estimand": self.estimand, "neighbours": self.neighbours}
         rows, tests, everything = [], {}, {}
         for name, groups in partitions.items():
-            estimates = {k: sample.matched(g, self.estimand, self.neighbours) for k, g in groups.items()}
+            estimates = {k: sample.matched(g, **options) for k, g in groups.items()}
             for label, estimate in estimates.items():
                 treated = int(sample.treatment[groups[label]].sum())
                 counts = treated, len(groups[label]) - treated
@@ -46,8 +47,12 @@ class StrataEffects(GroupAnalysis):
 
         columns = ["variable", "stratum", "n_treated", "n_control", "estimate", "se", "note"]
         table = with_intervals(pd.DataFrame(rows, columns=columns), self.level, sample.n_clusters)
-        caption = f"The matched {self.estimand.upper()} by stratum, with {self.level:.0%} intervals."
-        draw = partial(draw_intervals, names=columns[:2], xlabel=f"Effect on {held_out.study.label}")
+        caption = (
+            f"The matched {self.estimand.upper()} by stratum, with {self.level:.0%} intervals."
+        )
+        draw = partial(
+            draw_intervals, names=columns[:2], xlabel=f"Effect on {held_out.study.label}"
+        )
         findings.add("strata", table, caption, draw)
         caption = (
             "Differences between the strata of each variable, with Holm's correction within it. "

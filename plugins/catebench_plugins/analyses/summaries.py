@@ -48,10 +48,14 @@ def covariate_columns(sample: Sample) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def group_means(columns: pd.DataFrame, groups: dict[str, np.ndarray], weight: np.ndarray) -> pd.DataFrame:
+def group_means(
+    columns: pd.DataFrame, groups: dict[str, np.ndarray], weight: np.ndarray
+) -> pd.DataFrame:
     """A row per column, with its weighted mean over each group's rows."""
     weighted, known = columns.mul(weight, axis=0), columns.notna().mul(weight, axis=0)
-    means = {name: weighted.iloc[rows].sum() / known.iloc[rows].sum() for name, rows in groups.items()}
+    means = {
+        name: weighted.iloc[rows].sum() / known.iloc[rows].sum() for name, rows in groups.items()
+    }
     return pd.DataFrame(means).rename_axis("variable").reset_index()
 
 
@@ -65,5 +69,7 @@ def declared_strata(sample: Sample) -> dict[str, dict[str, np.ndarray]]:
         strata = Strata.of(column, rule, sample.weight)
         codes = strata.assign(column)
         groups = {label: np.flatnonzero(codes == code) for code, label in enumerate(strata.labels)}
-        partitions[str(name)] = {k: rows for k, rows in groups.items() if len(rows) or k != "missing"}
+        partitions[str(name)] = {
+            k: rows for k, rows in groups.items() if len(rows) or k != "missing"
+        }
     return partitions

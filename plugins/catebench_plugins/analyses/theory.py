@@ -1,7 +1,6 @@
 """The four predictions of the labour supply model (Strittmatter 2019, Section 2)."""
 
 import numpy as np
-import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
 from catebench_plugins.analyses.by_outcome import CORRECTED, mean_effects

@@ -32,7 +32,7 @@ def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
             corner = [x - 1, x - 0.5, x - 0.5, x], [height[row["parent"]]] * 2 + [y, y]
             axes.plot(*corner, color="0.5", linewidth=0.8, zorder=1)
         is_known = pd.notna(row["effect"])
-        colour = scale.cmap(float(scale.norm(row["effect"]))) if is_known else (0.95, 0.95, 0.95)
+        colour = scale.to_rgba(row["effect"]) if is_known else (0.95, 0.95, 0.95)
         is_cut = not row["is_leaf"] and node not in set(shown["parent"])
         axes.text(
             x,

@@ -10,7 +10,8 @@ from catebench_plugins.datasets.packaged import packaged_file
 
 PROPENSITY_STRATA = {"propensity": [0.2, 0.5]}
 _AUTHORS = """male black hisp i_daded i_momed i_parinc i_daduwhcol i_intact i_sibsz i_rural i_south
-i_abil i_hsprog i_eduexp i_eduasp i_freduasp i_rotter i_delinq i_schdisadv i_mar18 i_parent18 good"""
+i_abil i_hsprog i_eduexp i_eduasp i_freduasp i_rotter i_delinq i_schdisadv i_mar18 i_parent18
+good"""
 _AUTHORS_KEPT = "black hisp i_daded i_momed i_parinc i_intact i_sibsz i_rural i_south i_abil"
 
 
@@ -44,7 +45,7 @@ def college_authors(path: str | None = None, **changes: Any) -> Study:
     It takes every key of data=file. data.propensity=propsc_com25 uses the authors' own score.
     """
     strata = {"i_parinc": "terciles", "i_momed": [12, 13], "i_abil": "terciles"}
-    preset = {
+    preset: dict[str, Any] = {
         "outcome": "lowwaprop",
         "treatment": "compcoll25",
         "covariates": _AUTHORS.split(),

@@ -56,7 +56,8 @@ def file(
         **{key: options[key] for key in ("separator", "encoding", "sheet")},
     )
     table = read_table(source, layout)
-    described = Study(table.frame, **{"title": source.name} | settings)
+    settings.setdefault("title", source.name)
+    described = Study(table.frame, **settings)
     if options["wide"] is not None:
         described, origins = _lengthen(described, options["wide"], options["period"] or "period")
         labels = {new: table.labels[old] for new, old in origins.items() if old in table.labels}
@@ -83,7 +84,8 @@ def _read_study(path: Path, known: list[str]) -> dict[str, Any]:
 
 class _Loader(yaml.SafeLoader):
     def construct_switch(self, node: yaml.ScalarNode) -> bool | str:
-        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+        word = str(node.value)
+        return word.lower() == "true" if word.lower() in ("true", "false") else word
 
 
 _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_switch)

@@ -71,10 +71,14 @@ def jobs_first(
 
 def person_quarters(people: pd.DataFrame) -> pd.DataFrame:
     """Seven rows a person, with the derived covariates and both quarterly poverty lines."""
-    derived = {f"any_{stem}": 1.0 * (people.filter(like=f"{stem}_pre") > 0).any(axis=1) for stem in HISTORY}
+    derived = {
+        f"any_{stem}": 1.0 * (people.filter(like=f"{stem}_pre") > 0).any(axis=1) for stem in HISTORY
+    }
     derived["education_missing"] = 1.0 * people["education"].isna()
     derived["children_missing"] = 1.0 * people[["children", "youngest"]].isna().any(axis=1)
-    panel = people.assign(**derived).iloc[np.repeat(np.arange(len(people)), 7)].reset_index(drop=True)
+    panel = (
+        people.assign(**derived).iloc[np.repeat(np.arange(len(people)), 7)].reset_index(drop=True)
+    )
     quarter = np.tile(QUARTERS, len(people))
     return panel.assign(
         quarter=quarter,

@@ -17,12 +17,28 @@ _HISTORY = {
 }  # and the shape of the gamma distribution of the positive amounts
 _CHOICES = [
     {"black": 0.37, "white": 0.355, "hispanic": 0.215, "other_ethnicity": 0.06},
-    {"never_married": 0.625, "married": 0.195, "separated": 0.055, "divorced": 0.115, "widowed": 0.01},
+    {
+        "never_married": 0.625,
+        "married": 0.195,
+        "separated": 0.055,
+        "divorced": 0.115,
+        "widowed": 0.01,
+    },
     {"new_haven": 0.755, "manchester": 0.245},
-    {"public_housing": 0.105, "subsidised": 0.225, "temporary_housing": 0.01, "other_housing": 0.66},
+    {
+        "public_housing": 0.105,
+        "subsidised": 0.225,
+        "temporary_housing": 0.01,
+        "other_housing": 0.66,
+    },
     {
         **{"esl": 0.01, "abe": 0.01, "ged": 0.025, "vocational": 0.025, "post_secondary": 0.045},
-        **{"job_search": 0.01, "work_experience": 0.05, "high_school": 0.02, "job_readiness": 0.005},
+        **{
+            "job_search": 0.01,
+            "work_experience": 0.05,
+            "high_school": 0.02,
+            "job_readiness": 0.005,
+        },
         "no_programme": 0.8,
     },
 ]
@@ -48,9 +64,6 @@ def jobs_first_synthetic(people: int = 4802, effect: float = 1.0, seed: int = 0)
     index, spread = _index(panel) * _EXPLAINED**0.5, (1 - _EXPLAINED) ** 0.5
     lasting, passing = rng.standard_normal(people)[person], rng.standard_normal(len(panel))
     wish = index + spread * (lasting + passing) / np.sqrt(2)
-    # Ranks make the shares hold although the index is not normal.
-    shift = np.quantile(wish, _WITHOUT_EARNINGS) - ndtri(_WITHOUT_EARNINGS)
-    index, wish = index - shift, wish - shift
     earnings = _under_afdc(wish) + panel["jobs_first"] * effect * _response(wish, line)
 
     # The CATE integrates the response over what the covariates leave open.
@@ -78,17 +91,20 @@ def _response(wish: np.ndarray, line: np.ndarray | float) -> np.ndarray:
     """Entry into work; gains well below the line; reductions around it; none far above."""
     enters = (ndtr(wish) > _WITHOUT_EARNINGS - _ENTRY) & (ndtr(wish) <= _WITHOUT_EARNINGS)
     before = _under_afdc(wish) / line
-    after = np.interp(before, [0, 0.3, 0.65, 0.9, 1.08, 1.4, 2], [0.2, 0.46, 0.65, 0.8, 0.98, 1.1, 2])
+    after = np.interp(
+        before, [0, 0.3, 0.65, 0.9, 1.08, 1.4, 2], [0.2, 0.46, 0.65, 0.8, 0.98, 1.1, 2]
+    )
     change = np.where((before > 0) & (before < 2), after - before, 0)
     return line * np.where(enters, 0.2, change)
 
 
 def _index(panel: pd.DataFrame) -> np.ndarray:
+    """What the covariates say of the wish to work, as a standard normal score."""
     past = np.sqrt(panel.filter(like="earn_pre")).mean(axis=1)
     index = past / 20 + 0.25 * (panel["education"].fillna(2) - 2) + 0.08 * (panel["quarter"] - 4)
     index += 0.3 * panel["employed"].fillna(0) - 0.2 * panel["any_afdc"]
     index += 0.02 * panel["youngest"].fillna(4)
-    return ((index - index.mean()) / index.std()).to_numpy()
+    return ndtri((index.rank().to_numpy() - 0.5) / len(index))
 
 
 def _people(rng: np.random.Generator, count: int) -> pd.DataFrame:

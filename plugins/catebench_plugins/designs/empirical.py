@@ -24,7 +24,7 @@ class Empirical(Design):
 
     `strength` is the standard deviation of the CATE (for `constant`, its size) and `noise` that
     of individual effects around it, both in standard deviations of the outcome. `n` counts the
-    training rows. `assignment` is random, selective, or auto: selective unless the data are a trial.
+    training rows. `assignment` is random, selective, or auto: random if the data are a trial.
     """
 
     def __init__(

@@ -10,7 +10,6 @@ import pandas as pd
 from econml.dml import CausalForestDML, LinearDML
 from econml.dr import ForestDRLearner
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from threadpoolctl import threadpool_limits
 
 from catebench import CateEstimator, InputError, Sample, Unsupported
 from catebench.sampling import derive_seed
@@ -37,9 +36,8 @@ class _Adapter(CateEstimator):
                 given[name] = value
             elif value is not None and need:
                 raise Unsupported(f"econml's {type(self.model_).__name__} takes no {need}.")
-        with threadpool_limits(1):
-            x = self.matrix(sample.x)
-            self.model_.fit(sample.outcome.copy(), sample.treatment.copy(), X=x, **given)
+        x = self.matrix(sample.x)
+        self.model_.fit(sample.outcome.copy(), sample.treatment.copy(), X=x, **given)
         return self
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
@@ -142,8 +140,8 @@ class _Lookup(RegressorMixin, BaseEstimator):
 
 class _ArmLookup(_Lookup):
     def predict(self, x: np.ndarray) -> np.ndarray:
-        outcome_0, outcome_1, _, treatment = x[:, -4:].T
-        return np.where(treatment, outcome_1, outcome_0)
+        outcome_0, outcome_1, treatment = x[:, -4], x[:, -3], x[:, -1]
+        return np.where(treatment == 1, outcome_1, outcome_0)
 
 
 class _PropensityLookup(ClassifierMixin, BaseEstimator):

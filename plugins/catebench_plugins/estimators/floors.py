@@ -30,6 +30,8 @@ class Constant(CateEstimator):
 class Zero(CateEstimator):
     """No effect, for anyone."""
 
+    ignores_data = True
+
     def __init__(self, seed: int = 0, n_jobs: int | None = None) -> None:
         self.seed = seed
         self.n_jobs = n_jobs

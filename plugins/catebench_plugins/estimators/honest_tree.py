@@ -45,7 +45,9 @@ class HonestTree(CateEstimator):
             members = [rows[estimating[rows]] for rows in tree.members(codes)]
             estimates = [self.estimate(sample, rows) for rows in members]
             effects = np.array([estimate.value for estimate in estimates])
-            overall = np.average(sample.dr_score, weights=sample.weight) if estimates[0].reason else 0
+            overall = (
+                np.average(sample.dr_score, weights=sample.weight) if estimates[0].reason else 0
+            )
             for node, parent in enumerate(tree.parent):
                 if estimates[node].reason:
                     effects[node] = effects[parent] if node else overall
@@ -60,7 +62,7 @@ class HonestTree(CateEstimator):
         return self.trees_[0].tree.leaves(self.columns_.new(x))
 
     def nodes(self) -> pd.DataFrame:
-        """Every node of the first tree: its rule, and its counts and effect in the estimation half."""
+        """The first tree's nodes: their rules, and counts and effects in the estimation half."""
         first, sample = self.trees_[0], self.sample_
         treated = np.array([sample.treatment[rows].sum() for rows in first.members], dtype=int)
         weight = np.array([sample.weight[rows].sum() for rows in first.members])

@@ -35,9 +35,10 @@ class LocalConstant(CateEstimator):
         def effect(rows: np.ndarray) -> float:
             if not sample.is_simple_trial:
                 return weighted_mean(values[rows], w[rows])
-            return np.subtract(
-                *(weighted_mean(values[rows], (w * arm)[rows]) for arm in (d, 1 - d))
+            treated, control = (
+                weighted_mean(values[rows], w[rows] * (d[rows] == arm)) for arm in (1, 0)
             )
+            return treated - control
 
         values = sample.outcome if sample.is_simple_trial else sample.dr_score
         self.overall_ = effect(np.arange(len(sample)))

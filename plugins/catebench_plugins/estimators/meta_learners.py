@@ -15,6 +15,7 @@ from catebench_plugins.nuisances.regression import LightGbmLearner
 from catebench_plugins.regressors import Problem, cross_fit
 from catebench_plugins.regressors.folds import CrossFit
 from catebench_plugins.regressors.reductions import (
+    narrowed,
     r_learner,
     s_learner,
     t_learner,
@@ -50,14 +51,12 @@ class _OutcomeLearner(_MetaLearner):
     """Contrasts outcome models, which must therefore see every control."""
 
     def fit(self, sample: Sample) -> Self:
-        if sample.schema.names == sample.control_schema.names or sample.is_simple_trial:
+        if sample.adjusts_for_x_only or sample.is_simple_trial:
             return super().fit(sample)
-        # Fit on all controls, then average the effects over those outside the covariate set.
         seed = derive_seed(self.seed, "regressor")
         wide = Problem.of(sample, sample.control_schema.matrix(sample.controls), seed)
-        effects = self.reduce(sample, wide).by_fold(wide.matrix)
-        narrow = Problem.of(sample, self.matrix(sample.x), seed).on(effects)
-        self.models_ = cross_fit(self.regressor, narrow)
+        narrow = Problem.of(sample, self.matrix(sample.x), seed)
+        self.models_ = narrowed(self.regressor, self.reduce(sample, wide), wide, narrow)
         return self
 
 

@@ -43,7 +43,7 @@ class ScoreTree(HonestTree):
     def grow(self, sample: Sample, codes: np.ndarray, fold: np.ndarray) -> PrunedTree:
         target = Mean(sample.dr_score, sample.weight * (fold >= 0))
         rule = Rule(MEAN, int(self.min_leaf))
-        return PrunedTree(codes, sample.schema.levels, rule, target, target, fold)
+        return PrunedTree(codes, sample.schema.levels, rule, target, target, fold, sample.cluster)
 
     def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
         if reason := too_few(sample.treatment[rows], sample.cluster[rows], 2):

@@ -13,7 +13,8 @@ from catebench_plugins.files import spelling
 from catebench_plugins.files.reading import Table
 
 _NO_ANSWER = re.compile(
-    r"refus|don.?t know|do not know|missing|not applicable|inapplicable|no answer|skip|non.?interview",
+    r"refus|don.?t know|do not know|missing|not applicable|inapplicable|no answer|skip"
+    r"|non.?interview",
     re.IGNORECASE,
 )
 

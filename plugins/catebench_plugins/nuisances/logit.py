@@ -1,7 +1,6 @@
 """The stepwise logit as a propensity score."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from catebench import Sample
 from catebench.columns import find_columns
@@ -39,16 +38,17 @@ class StepwiseLogitLearner(ForestLearner):
         declared = list(sample.key_controls) if self.baseline is None else self.baseline
         kept = find_columns(controls, declared, "nuisance.baseline", {})
         columns = schema.numeric(controls)
-        in_baseline = columns.columns.isin(schema.select(kept).numeric(controls).columns if kept else [])
-        with threadpool_limits(1, "blas"):
-            return StepwiseLogit(
-                columns.to_numpy(),
-                sample.treatment,
-                sample.weight * _information_per_row(sample),
-                list(np.flatnonzero(in_baseline)),
-                (self.linear, self.second_order),
-                self.max_second_order,
-            )
+        in_baseline = columns.columns.isin(
+            schema.select(kept).numeric(controls).columns if kept else []
+        )
+        return StepwiseLogit(
+            columns.to_numpy(),
+            sample.treatment,
+            sample.weight * _information_per_row(sample),
+            list(np.flatnonzero(in_baseline)),
+            (self.linear, self.second_order),
+            self.max_second_order,
+        )
 
 
 def _information_per_row(sample: Sample) -> float:

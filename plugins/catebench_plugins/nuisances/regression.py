@@ -4,7 +4,7 @@ import numpy as np
 
 from catebench import NuisanceLearner, Sample
 from catebench_plugins.regressors import Problem, cross_fit
-from catebench_plugins.regressors.folds import blend
+from catebench_plugins.regressors.folds import CrossFit, blend
 
 
 class LightGbmLearner(NuisanceLearner):
@@ -17,8 +17,10 @@ class LightGbmLearner(NuisanceLearner):
     ) -> np.ndarray:
         matrix = sample.control_schema.matrix(sample.controls)
         problem = Problem(matrix, target, weight, sample.cluster, sample.folds(), seed)
-        fits = [cross_fit(regressor, problem) for regressor in self.regressors]
-        return blend(fits, problem).held_out(matrix, problem.fold)
+        return self.fit(problem).held_out(matrix, problem.fold)
+
+    def fit(self, problem: Problem) -> CrossFit:
+        return blend([cross_fit(regressor, problem) for regressor in self.regressors], problem)
 
 
 class BlendLearner(LightGbmLearner):

@@ -1,33 +1,25 @@
 """Weighted regressions, fitted once per fold of clusters. Learners and nuisances share them."""
 
+import pkgutil
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from catebench_plugins.regressors.folds import CrossFit, Problem
 
 __all__ = ["Problem", "cross_fit"]
 
+# Each is imported on use: LightGBM and scikit-learn take a second or more to load.
+OWN = {
+    "lightgbm": "boosting:lightgbm",
+    "smooth": "smooth:smooth",
+    "lasso": "scikit:lasso",
+    "forest": "simple:forest",
+    "tree": "simple:tree",
+    "mean": "simple:mean",
+}
+
 
 def cross_fit(regressor: Any, problem: Problem) -> CrossFit:
-    """`regressor` is lightgbm, lasso, smooth, forest or mean; or a scikit-learn regressor, as an
-    instance or by the name of its class."""
-    # Each module is imported on use: LightGBM and scikit-learn take a second or more to load.
-    match regressor:
-        case "mean":
-            from catebench_plugins.regressors.simple import mean as fit
-        case "forest":
-            from catebench_plugins.regressors.simple import forest as fit
-        case "lightgbm":
-            from catebench_plugins.regressors.boosting import lightgbm as fit
-        case "smooth":
-            from catebench_plugins.regressors.smooth import smooth as fit
-        case "lasso":
-            from catebench_plugins.regressors.scikit import lasso as fit
-        case _:
-            from catebench_plugins.regressors.scikit import any_regressor
-
-            fit = any_regressor(regressor)
-    # Folds share the threads. BLAS gets one, so that its sums are the same on any machine size.
-    with threadpool_limits(1, "blas"):
-        return fit(problem)
+    """`regressor` is one of OWN, or a scikit-learn regressor: an instance, or its class's name."""
+    if isinstance(regressor, str) and regressor in OWN:
+        return pkgutil.resolve_name(f"{__name__}.{OWN[regressor]}")(problem)
+    return pkgutil.resolve_name(f"{__name__}.scikit:any_regressor")(regressor, problem)

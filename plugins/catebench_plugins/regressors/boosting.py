@@ -1,6 +1,8 @@
 """LightGBM, stopped early on the pooled error of folds of whole clusters."""
 
+import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import lightgbm as lgb
@@ -84,6 +86,7 @@ def _boost(folds: list[_Fold], shape: dict[str, Any]) -> CrossFit:
             booster.add_valid(test, "held out")
 
     def advance(fold: _Fold, rounds: int) -> float:
+        _silence(threading.current_thread())
         for _ in range(rounds):
             boosters[fold].update()
         errors = [result[2] for result in boosters[fold].eval_valid()]
@@ -104,3 +107,9 @@ def _boost(folds: list[_Fold], shape: dict[str, Any]) -> CrossFit:
         return Boosted(kept, fold.level, fold.scale)
 
     return CrossFit([model(fold) for fold in folds])
+
+
+@lru_cache(maxsize=64)
+def _silence(thread: threading.Thread) -> None:
+    """LightGBM keeps its verbosity per thread, and sets it when it reads parameters."""
+    lgb.Dataset(np.zeros((1, 1)), params={"verbose": -1}).construct()

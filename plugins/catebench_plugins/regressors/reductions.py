@@ -62,13 +62,15 @@ def r_learner(
     regressor: Any, problem: Problem, outcome_residual: np.ndarray, treatment_residual: np.ndarray
 ) -> CrossFit:
     """The R-loss is a regression of the residuals' ratio, weighted by the squared denominator."""
-    return cross_fit(regressor, r_problem(problem, outcome_residual, treatment_residual))
+    ratio = outcome_residual / treatment_residual
+    return cross_fit(regressor, problem.on(ratio, treatment_residual**2))
 
 
-def r_problem(
-    problem: Problem, outcome_residual: np.ndarray, treatment_residual: np.ndarray
-) -> Problem:
-    return problem.on(outcome_residual / treatment_residual, treatment_residual**2)
+def narrowed(regressor: Any, effects: CrossFit, wide: Problem, narrow: Problem) -> CrossFit:
+    """Effects fitted on all controls, averaged over those outside the covariate set."""
+    if narrow is wide:
+        return effects
+    return cross_fit(regressor, narrow.on(effects.by_fold(wide.matrix)))
 
 
 def _arm_models(regressor: Any, outcome: Problem, treatment: np.ndarray) -> list[CrossFit]:

@@ -1,7 +1,6 @@
 """The lasso, and any other regressor of scikit-learn."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from catebench import Unsupported
 from catebench.errors import unknown
+from catebench_plugins.regressors import OWN
 from catebench_plugins.regressors.folds import CrossFit, Problem
 
 N_PENALTIES = 30
@@ -51,27 +51,22 @@ def lasso(problem: Problem) -> CrossFit:
     return CrossFit([Linear(path.intercept[best], path.slopes[:, best]) for path in paths])
 
 
-def any_regressor(regressor: Any) -> Callable[[Problem], CrossFit]:
+def any_regressor(regressor: Any, problem: Problem) -> CrossFit:
     if isinstance(regressor, str):
         classes = dict(all_estimators("regressor"))
         if regressor not in classes:
-            own = ["lightgbm", "lasso", "smooth", "forest", "mean"]
-            raise unknown("regressor", regressor, [*own, *classes])
+            raise unknown("regressor", regressor, [*OWN, *classes])
         regressor = classes[regressor]()
-
-    def fit(problem: Problem) -> CrossFit:
-        models = []
-        for held in problem.folds:
-            matrix, target, weight = problem.part(held)
-            model = clone(regressor)
-            if model.get_params().get("random_state", 0) is None:
-                model.set_params(random_state=problem.seed)
-            if np.ptp(weight) < 1e-12:
-                models.append(model.fit(matrix, target))
-            elif has_fit_parameter(model, "sample_weight"):
-                models.append(model.fit(matrix, target, sample_weight=weight))
-            else:
-                raise Unsupported(f"{type(model).__name__} takes no weights, and needs them here.")
-        return CrossFit(models)
-
-    return fit
+    models = []
+    for held in problem.folds:
+        matrix, target, weight = problem.part(held)
+        model = clone(regressor)
+        if model.get_params().get("random_state", 0) is None:
+            model.set_params(random_state=problem.seed)
+        if np.ptp(weight) < 1e-12:
+            models.append(model.fit(matrix, target))
+        elif has_fit_parameter(model, "sample_weight"):
+            models.append(model.fit(matrix, target, sample_weight=weight))
+        else:
+            raise Unsupported(f"{type(model).__name__} takes no weights, and needs them here.")
+    return CrossFit(models)
