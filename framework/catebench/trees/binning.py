@@ -65,7 +65,10 @@ class Binning:
             by_column[index] = column.bin(matrix[:, column.source])
         categorical = np.array([column.cuts is None for column in self.columns])
         run, steady = np.zeros(len(matrix), np.uint32), np.zeros(len(self.columns), bool)
-        if cluster is not None and (continues := cluster[1:] == cluster[:-1]).sum() > len(cluster) / 3:
+        if (
+            cluster is not None
+            and (continues := cluster[1:] == cluster[:-1]).sum() > len(cluster) / 3
+        ):
             run[1:] = np.cumsum(~continues)
             steady = ~((by_column[:, 1:] != by_column[:, :-1]) & continues).any(axis=1)
         return Bins(np.ascontiguousarray(by_column.T), by_column, categorical, run, steady)

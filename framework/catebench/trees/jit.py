@@ -34,5 +34,9 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def step(function: Callable[..., Any]) -> Any:
     """A piece of a kernel. It may not allocate, which spares it all reference counting."""
-    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {
+        "_nrt": False,
+        "forceinline": True,
+        "no_cpython_wrapper": True,
+    }
     return numba.njit(function, **options)

@@ -67,21 +67,30 @@ def relabel(rule: Rule, data: np.ndarray, rows: np.ndarray, labels: np.ndarray) 
 
 
 @step
-def split_gain(rule: Rule, left: Any, total: Any, to_beat: float) -> np.float32:
-    """How much a split improves the fit, or 0 if it is not allowed or does not beat `to_beat`."""
+def hurdle(rule: Rule, total: Any, to_beat: float) -> np.float32:
+    """What `may_win` compares with. CONTRAST has no shortcut, so every split clears its hurdle."""
+    return np.float32(-1 if rule.kind == CONTRAST else to_beat / lane(total, WEIGHT))
+
+
+@step
+def may_win(left: Any, total: Any, bar: np.float32) -> bool:
+    """Nearly all splits lose, and this turns them away without a division."""
+    weight = lane(left, WEIGHT)
+    return lane(left, LABEL) * lane(left, LABEL) > bar * weight * (lane(total, WEIGHT) - weight)
+
+
+@step
+def split_gain(rule: Rule, left: Any, total: Any) -> np.float32:
+    """How much a split improves the fit, or 0 if it is not allowed."""
     right = subtract(total, left)
+    if not _allowed(rule, left, total) & _allowed(rule, right, total):
+        return np.float32(0)
     if rule.kind == CONTRAST:
-        gain = _contrast_fit(rule, left) + _contrast_fit(rule, right) - _contrast_fit(rule, total)
-    else:
-        # The labels sum to zero. Most splits lose, so they are turned away without a division.
-        top = lane(left, LABEL) * lane(left, LABEL) * lane(total, WEIGHT)
-        bottom = lane(left, WEIGHT) * lane(right, WEIGHT)
-        if top <= to_beat * bottom or bottom <= 0:
-            return np.float32(0)
-        gain = top / bottom
-    if gain > to_beat and _allowed(rule, left, total) & _allowed(rule, right, total):
-        return np.float32(gain)
-    return np.float32(0)
+        children = _contrast_fit(rule, left) + _contrast_fit(rule, right)
+        return np.float32(children - _contrast_fit(rule, total))
+    # The labels sum to zero, so the right child's sum is the left one's with the other sign.
+    squared = lane(left, LABEL) * lane(left, LABEL)
+    return squared * lane(total, WEIGHT) / (lane(left, WEIGHT) * lane(right, WEIGHT))
 
 
 @step
@@ -89,7 +98,8 @@ def _allowed(rule: Rule, child: Any, total: Any) -> bool:
     high, low = lane(child, HIGH), lane(child, LOW)
     variation = lane(child, SPREAD) - lane(child, EXPOSED) ** 2 / lane(child, WEIGHT)
     balanced = (rule.balance == 0) | (variation >= rule.balance * lane(total, SPREAD))
-    return (high + low >= rule.min_rows) & (min(high, low) >= rule.min_side) & balanced
+    enough = (high + low >= rule.min_rows) & (min(high, low) >= rule.min_side)
+    return enough & balanced & (lane(child, WEIGHT) > 0)
 
 
 @step

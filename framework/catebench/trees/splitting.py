@@ -8,12 +8,14 @@ from numba.cpython.unsafe import numbers
 from catebench.trees.binning import BINS, MISSING, Bins
 from catebench.trees.jit import step
 from catebench.trees.lanes import add, lane, load, store, zeros
-from catebench.trees.rules import LABEL, SQUARES, WEIGHT, Rule, split_gain
+from catebench.trees.rules import LABEL, SQUARES, WEIGHT, Rule, hurdle, may_win, split_gain
 
 # Four columns share a pass over the rows. A fifth histogram holds a category's sorted levels.
+# Where fewer columns are left, the spare slots fill histograms that are never read.
 COLUMNS_PER_PASS = 4
 SORTED = COLUMNS_PER_PASS * BINS
-HISTOGRAM_ROWS = SORTED + BINS
+UNREAD = SORTED + BINS
+HISTOGRAM_ROWS = UNREAD + SORTED
 
 leading_zeros: Any = numbers.leading_zeros
 trailing_zeros: Any = numbers.trailing_zeros
@@ -57,8 +59,9 @@ def best_split(
             counted, labels = space.run_rows[:n_runs], space.run_labels
         else:
             counted, labels = rows, space.labels
-        seen_in = _fill(bins.by_row, counted, labels, group, histogram)
-        for slot in range(COLUMNS_PER_PASS):
+        used = min(len(columns) - first, COLUMNS_PER_PASS)
+        seen_in = _fill(bins.by_row, counted, labels, group, used, histogram)
+        for slot in range(used):
             column, seen, start = group[slot], seen_in[slot], slot * BINS
             ordered, handicap = seen, np.float32(0)
             if bins.categorical[column]:
@@ -94,16 +97,24 @@ def _merge_runs(run: np.ndarray, rows: np.ndarray, space: Workspace) -> int:
 
 @step
 def _fill(
-    by_row: np.ndarray, rows: np.ndarray, labels: np.ndarray, group: Any, histogram: np.ndarray
+    by_row: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    group: Any,
+    used: int,
+    histogram: np.ndarray,
 ) -> Any:
     """Add the rows to four histograms. The masks of the bins seen spare small nodes the rest."""
     seen_0 = seen_1 = seen_2 = seen_3 = NONE
+    start_1 = 1 * BINS + (used <= 1) * UNREAD
+    start_2 = 2 * BINS + (used <= 2) * UNREAD
+    start_3 = 3 * BINS + (used <= 3) * UNREAD
     for position in range(len(rows)):
         row, label = rows[position], load(labels, position)
         seen_0 |= _tally(histogram, 0, by_row[row, group[0]], label)
-        seen_1 |= _tally(histogram, BINS, by_row[row, group[1]], label)
-        seen_2 |= _tally(histogram, 2 * BINS, by_row[row, group[2]], label)
-        seen_3 |= _tally(histogram, 3 * BINS, by_row[row, group[3]], label)
+        seen_1 |= _tally(histogram, start_1, by_row[row, group[1]], label)
+        seen_2 |= _tally(histogram, start_2, by_row[row, group[2]], label)
+        seen_3 |= _tally(histogram, start_3, by_row[row, group[3]], label)
     return seen_0, seen_1, seen_2, seen_3
 
 
@@ -122,24 +133,23 @@ def _scan(
     The missing bin is last, so the final sweep tries it on the right and alone. Where there are
     missing values, an earlier sweep starts with them on the left.
     """
-    best_left, best_weight = NONE, np.float32(0)
+    best_left, best_weight, bar = NONE, np.float32(0), hurdle(rule, total, to_beat)
     for missing_left in (True, False):
         if missing_left and seen < MISSING_BIT:
             continue
-        forced = MISSING_BIT if missing_left else NONE
         left = load(histogram, start + MISSING) if missing_left else zeros()
-        remaining = seen ^ forced
+        remaining = seen ^ (MISSING_BIT if missing_left else NONE)
         while remaining != NONE:
             row = start + np.int64(trailing_zeros(remaining))
             remaining &= remaining - ONE
             left = add(left, load(histogram, row))
             if not missing_left:
                 store(histogram, row, zeros())
-            if remaining == NONE:
-                break
-            gain = split_gain(rule, left, total, to_beat)
-            if gain > 0:
-                to_beat, best_left, best_weight = gain, seen ^ remaining, lane(left, WEIGHT)
+            if remaining != NONE and may_win(left, total, bar):
+                gain = split_gain(rule, left, total)
+                if gain > to_beat:
+                    to_beat, bar = gain, hurdle(rule, total, gain)
+                    best_left, best_weight = seen ^ remaining, lane(left, WEIGHT)
     return to_beat, best_left, best_weight
 
 

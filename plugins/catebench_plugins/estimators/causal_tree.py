@@ -57,7 +57,9 @@ class CausalTree(HonestTree):
         penalty = (1 - self.alpha) / self.alpha * (1 + (fold >= 0).sum() / (fold < 0).sum())
         rule = Rule(CONTRAST, 1, int(self.min_arm), 0.0, float(penalty))
         scored = Mean(y / d, weight * d**2)
-        return PrunedTree(codes, self.columns_.schema.levels, rule, grown_on, scored, fold, sample.cluster)
+        return PrunedTree(
+            codes, self.columns_.schema.levels, rule, grown_on, scored, fold, sample.cluster
+        )
 
     def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
         return sample.matched(rows, estimand=self.estimand, neighbours=self.neighbours)

@@ -49,7 +49,9 @@ def tree(problem: Problem) -> CrossFit:
             return Flat(0.0)
         levels, fold = np.zeros(matrix.shape[1], int), problem.fold[problem.rows(held)]
         mean, rule = Mean(target, weight), Rule(MEAN, max(20, len(target) // 100))
-        pruned = PrunedTree(matrix, levels, rule, mean, mean, fold, problem.cluster[problem.rows(held)])
+        pruned = PrunedTree(
+            matrix, levels, rule, mean, mean, fold, problem.cluster[problem.rows(held)]
+        )
         means = [weighted_mean(target[rows], weight[rows]) for rows in pruned.members(matrix)]
         return Steps(pruned, np.array(means))
 
