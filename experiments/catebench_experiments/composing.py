@@ -10,6 +10,7 @@ from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -40,7 +41,8 @@ class Composer:
                 ConfigStore.instance().store(name, {"name": name}, group)
         search_path = create_config_search_path("pkg://catebench_conf")
         if config_dir is not None:
-            search_path.append("command-line", f"file://{Path(config_dir).resolve()}")
+            location = f"file://{Path(config_dir).resolve()}"
+            search_path.prepend("command-line", location, SearchPathQuery(provider="schema"))
         self._loader = ConfigLoaderImpl(search_path)
 
         given = [self._parse(argument, multirun) for argument in arguments]

@@ -60,9 +60,9 @@ def fit_measures(fit: Fit) -> dict[str, float]:
         measures[f"{name}_diff"], measures[f"{name}_diff_se"] = estimate
     if (truth := fit.draw.truth) is not None:
         measures |= _against_truth(effects, fit.arrays.get("std"), truth, sample.weight)
-        measures["cate_mse_diff"] = measures["cate_mse"] - weighted_mean(
-            (constant - truth) ** 2, sample.weight
-        )
+        difference = (effects - truth) ** 2 - (constant - truth) ** 2
+        estimate = mean_with_error(difference, sample.weight, sample.cluster)
+        measures["cate_mse_diff"], measures["cate_mse_diff_se"] = estimate
     return measures
 
 

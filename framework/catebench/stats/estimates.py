@@ -23,7 +23,7 @@ class Estimate:
     def of_mean(cls, values: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -> "Estimate":
         value, se = mean_with_error(values, weight, cluster)
         influence = pd.Series(weight * (values - value) / weight.sum()).groupby(cluster).sum()
-        return cls(value, se, influence=influence)
+        return cls(value, se, influence=influence / np.sqrt(1 - 1 / max(len(influence), 2)))
 
     @property
     def note(self) -> str:

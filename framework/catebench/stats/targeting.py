@@ -11,15 +11,17 @@ class Targeting:
     Scores are averaged within ties, so the order of the rows does not matter.
     """
 
-    def __init__(self, priority: np.ndarray, score: np.ndarray, shares: np.ndarray) -> None:
-        self._order = np.argsort(-priority, kind="stable")
+    def __init__(
+        self, priority: np.ndarray, score: np.ndarray, weight: np.ndarray, shares: np.ndarray
+    ) -> None:
+        self._order = np.lexsort((weight, -priority))
         ordered = priority[self._order]
         self._tie = np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))
-        self._score, self._shares = score[self._order], shares
+        self._score, self._weight, self._shares = score[self._order], weight, shares
 
-    def estimate(self, weight: np.ndarray) -> np.ndarray:
-        """AUTOC, Qini, and then the TOC at each share. Rows of zero weight are passed over."""
-        weight = weight[self._order]
+    def estimate(self, chosen: np.ndarray | bool = True) -> np.ndarray:
+        """AUTOC, Qini, and then the TOC at each share, among the chosen rows."""
+        weight = (self._weight * chosen)[self._order]
         kept = np.flatnonzero(weight)
         weight, tie, score = weight[kept] / weight.sum(), self._tie[kept], self._score[kept]
         mean = np.bincount(tie, weight * score)[tie] / np.bincount(tie, weight)[tie]
@@ -29,10 +31,8 @@ class Targeting:
         curve = np.interp(self._shares, np.append(0, share), np.append(0, gain)) / self._shares
         return np.concatenate([[np.sum(weight * gain / share), np.sum(weight * gain)], curve])
 
-    def errors(
-        self, weight: np.ndarray, cluster: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
+    def errors(self, cluster: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """From half-samples of clusters. With the same `rng`, all rules meet the same halves."""
         count = cluster.max() + 1
         halves = (rng.permutation(count) < count // 2 for _ in range(HALF_SAMPLES))
-        return np.std([self.estimate(weight * half[cluster]) for half in halves], axis=0, ddof=1)
+        return np.std([self.estimate(half[cluster]) for half in halves], axis=0, ddof=1)

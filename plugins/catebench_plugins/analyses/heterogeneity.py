@@ -72,9 +72,9 @@ class Heterogeneity(Analysis):
 
     def _targeting(self, held_out: HeldOut, findings: Findings) -> None:
         sample = held_out.sample
-        targeting = Targeting(held_out.ranking, sample.dr_score, _SHARES)
-        estimate = targeting.estimate(sample.weight)
-        se = targeting.errors(sample.weight, sample.cluster, generator(sample.seed, "halves"))
+        targeting = Targeting(held_out.ranking, sample.dr_score, sample.weight, _SHARES)
+        estimate = targeting.estimate()
+        se = targeting.errors(sample.cluster, generator(sample.seed, "halves"))
         for index, name in enumerate(("autoc", "qini")):
             findings.metrics |= {name: estimate[index], f"{name}_se": se[index]}
         table = pd.DataFrame({"share": _SHARES, "estimate": estimate[2:], "se": se[2:]})

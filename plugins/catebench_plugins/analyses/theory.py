@@ -10,7 +10,7 @@ PREDICTIONS = {
     "no earnings": (-np.inf, 0, "positive"),
     "far below the line": (0, 0.5, "positive"),
     "around the line": (0.75, 1.5, "negative"),
-    "far above the line": (2, np.inf, "none"),
+    "far above the line": (2.1, np.inf, "none"),
 }
 
 

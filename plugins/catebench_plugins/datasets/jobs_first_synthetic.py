@@ -46,7 +46,9 @@ _MISSING = {"never_married": 0.05, "moves": 0.045, "any_programme": 0.055, "neve
 _MISSING |= {"employed": 0.045, "quarters_on_afdc": 0.05, "afdc_as_child": 0.065}
 _WITHOUT_EARNINGS = 0.55
 _ENTRY = 0.06  # the share that the programme draws into work
-_EXPLAINED = 0.45  # of the variance of the latent wish to work, by the covariates
+# Earnings under Jobs First by earnings under AFDC, both as multiples of the poverty line.
+_EARNINGS = {0: 0.35, 0.3: 0.58, 0.65: 0.65, 0.9: 0.7, 1.03: 0.98, 1.1: 1.01, 1.6: 1.1, 2.1: 2.1}
+_EXPLAINED = 0.55  # of the variance of the latent wish to work, by the covariates
 
 
 def jobs_first_synthetic(people: int = 4802, effect: float = 1.0, seed: int = 0) -> Study:
@@ -91,11 +93,9 @@ def _response(wish: np.ndarray, line: np.ndarray | float) -> np.ndarray:
     """Entry into work; gains well below the line; reductions around it; none far above."""
     enters = (ndtr(wish) > _WITHOUT_EARNINGS - _ENTRY) & (ndtr(wish) <= _WITHOUT_EARNINGS)
     before = _under_afdc(wish) / line
-    after = np.interp(
-        before, [0, 0.3, 0.65, 0.9, 1.08, 1.4, 2], [0.2, 0.46, 0.65, 0.8, 0.98, 1.1, 2]
-    )
-    change = np.where((before > 0) & (before < 2), after - before, 0)
-    return line * np.where(enters, 0.2, change)
+    after = np.interp(before, list(_EARNINGS), list(_EARNINGS.values()))
+    change = np.where((before > 0) & (before < max(_EARNINGS)), after - before, 0)
+    return line * np.where(enters, _EARNINGS[0], change)
 
 
 def _index(panel: pd.DataFrame) -> np.ndarray:

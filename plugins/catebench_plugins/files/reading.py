@@ -121,7 +121,7 @@ def _delimited(body: str, separator: str, width: int, path: Path) -> pd.DataFram
             else io.BytesIO(body.encode()),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ).to_pandas()

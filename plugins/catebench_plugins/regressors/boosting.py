@@ -11,7 +11,7 @@ import numpy as np
 from catebench.parallel import thread_map
 from catebench_plugins.regressors.folds import CrossFit, Flat, Model, Problem, blend
 
-MAX_ROUNDS = 1000
+MAX_ROUNDS = (150, 1000)  # a round for every six rows, within these limits
 STEP = 5  # rounds between looks at the held-out error
 PATIENCE = 30  # rounds without a gain, at least
 
@@ -47,7 +47,8 @@ class Boosted:
 
 def lightgbm(problem: Problem) -> CrossFit:
     folds = list(thread_map(lambda held: _Fold(problem, held), problem.folds))
-    return blend([_boost(folds, shape) for shape in SHAPES], problem)
+    most = int(np.clip(len(problem.weight) // 6, *MAX_ROUNDS))
+    return blend([_boost(folds, shape, most) for shape in SHAPES], problem)
 
 
 class _Fold:
@@ -77,7 +78,7 @@ class _Fold:
         return lgb.Dataset(matrix, label, like, weight, params=self.options).construct()
 
 
-def _boost(folds: list[_Fold], shape: dict[str, Any]) -> CrossFit:
+def _boost(folds: list[_Fold], shape: dict[str, Any], most: int) -> CrossFit:
     boosters = {
         fold: lgb.Booster(fold.options | shape, fold.sets[0]) for fold in folds if fold.sets
     }
@@ -93,7 +94,7 @@ def _boost(folds: list[_Fold], shape: dict[str, Any]) -> CrossFit:
         return sum(errors) * fold.test_weight * fold.scale**2
 
     best, best_loss = 0, sum(advance(fold, 0) for fold in boosters)
-    for rounds in range(STEP, MAX_ROUNDS + 1, STEP):
+    for rounds in range(STEP, most + 1, STEP):
         loss = sum(thread_map(lambda fold: advance(fold, STEP), boosters))
         if loss < best_loss * (1 - 1e-5):
             best, best_loss = rounds, loss

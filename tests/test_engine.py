@@ -1,0 +1,194 @@
+"""The kernels against plain implementations."""
+
+import os
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.tree import DecisionTreeRegressor
+
+from catebench.parallel import threads
+from catebench.trees.binning import Binning
+from catebench.trees.forest import Forest, ForestSettings
+from catebench.trees.growing import LEAF, grow, route
+from catebench.trees.pruning import PrunedTree, _keep_splits, _prune
+from catebench.trees.rules import CONTRAST, MEAN, SLOPE, Rule
+from catebench.trees.targets import Mean, Slope
+
+SEEDS = st.integers(0, 10**6)
+
+
+def grown(rule, matrix, levels, data, cluster=None):
+    bins = Binning(matrix, levels).bin(matrix, cluster)
+    rows, width = np.arange(len(matrix), dtype=np.uint32), len(bins.categorical)
+    columns, state = np.arange(width, dtype=np.uint32), np.zeros(1, np.uint64)
+    return grow(
+        rule, bins, np.ascontiguousarray(data), rows, columns, np.array([width]), state
+    ), bins
+
+
+def plain_gain(rule, left, w, y, z):
+    def mean(values, rows):
+        return np.average(values[rows], weights=w[rows])
+
+    everyone = np.ones(len(y), bool)
+    dz, dy = z - mean(z, everyone), y - mean(y, everyone)
+    for child in (left, ~left):
+        if (
+            child.sum() < rule.min_rows
+            or min((dz[child] > 0).sum(), (dz[child] <= 0).sum()) < rule.min_side
+        ):
+            return 0
+        if rule.kind == MEAN and child.mean() < rule.balance:
+            return 0
+        if rule.kind == SLOPE and w[child] @ (z[child] - mean(z, child)) ** 2 < rule.balance * (
+            w @ dz**2
+        ):
+            return 0
+    if rule.kind == CONTRAST:
+
+        def fit(rows):
+            arms = [rows & (z == 1), rows & (z == 0)]
+            noise = sum(mean((y - mean(y, arm)) ** 2, arm) / arm.sum() for arm in arms)
+            effect = mean(y, arms[0]) - mean(y, arms[1])
+            return w[rows].sum() * (effect**2 - rule.variance_penalty * noise)
+
+        return fit(left) + fit(~left) - fit(everyone)
+    label = dz * (dy - dz * (w @ (dz * dy)) / (w @ dz**2)) if rule.kind == SLOPE else dy
+    return sum(w[child].sum() * mean(label, child) ** 2 for child in (left, ~left))
+
+
+@pytest.mark.parametrize(
+    "rule", [Rule(MEAN, 3, 0, 0.11), Rule(SLOPE, 1, 3, 0.05), Rule(CONTRAST, 1, 3, 0.0, 2.0)]
+)
+@given(seed=SEEDS, width=st.integers(1, 7), periods=st.sampled_from([1, 3]), gaps=st.booleans())
+def test_property_the_first_split_is_the_best_of_all(rule, seed, width, periods, gaps):
+    rng, n = np.random.default_rng(seed), 60
+    cluster = np.arange(n) // periods
+    matrix = rng.integers(0, 12, (n, width)).astype(float)
+    matrix[rng.random(matrix.shape) < 0.2 * gaps] = np.nan
+    matrix[:, :5] = matrix[cluster, :5]
+    w, y = rng.uniform(0.2, 2, n), rng.standard_normal(n)
+    z = {MEAN: np.zeros(n), SLOPE: rng.standard_normal(n), CONTRAST: rng.permutation(n) % 2}[
+        rule.kind
+    ]
+    tree, _ = grown(rule, matrix, np.zeros(width, int), np.column_stack([w, y, z]), cluster)
+
+    splits = [
+        (column <= cut) | (np.isnan(column) & missing_left)
+        for column in matrix.T
+        for cut in range(12)
+        for missing_left in (False, True)
+    ]
+    best = max(0, *(plain_gain(rule, left, w, y, z) for left in splits))
+    assert tree.gain[0] == pytest.approx(best, rel=1e-3, abs=1e-3)
+
+
+@given(seed=SEEDS)
+def test_property_a_category_is_split_at_its_best_subset(seed):
+    rng = np.random.default_rng(seed)
+    level, w, z = rng.integers(0, 6, 120), rng.uniform(0.5, 2, 120), np.zeros(120)
+    y = 3 * rng.permutation(6)[level] + rng.standard_normal(120)
+    tree, bins = grown(Rule(MEAN), level[:, None] * 1.0, np.array([6]), np.column_stack([w, y, z]))
+    left = (tree.mask[0] >> bins.by_column[0].astype(np.uint64)) & 1 == 1
+    subsets = [subset for size in range(1, 6) for subset in combinations(range(6), size)]
+    best = max(plain_gain(Rule(MEAN), np.isin(level, subset), w, y, z) for subset in subsets)
+    assert plain_gain(Rule(MEAN), left, w, y, z) == pytest.approx(best)
+
+
+@given(
+    seed=SEEDS, n=st.integers(2, 150), levels=st.sampled_from([0, 3, 140]), trees=st.integers(1, 9)
+)
+def test_property_forests_stay_in_range_on_any_data(seed, n, levels, trees):
+    rng = np.random.default_rng(seed)
+    matrix = np.column_stack(
+        [rng.integers(0, levels or 500, n), rng.standard_cauchy(n), np.ones(n)]
+    )
+    matrix[rng.random(matrix.shape) < 0.2] = np.nan
+    y, weight = rng.standard_normal(n), np.append([1, 1], rng.integers(0, 3, n - 2))
+    cluster = np.append([0, 1], rng.integers(0, n, n - 2))
+    kinds, settings = np.array([levels, 0, 0]), ForestSettings(trees, min_leaf=1)
+    forest = Forest(matrix, kinds, Mean(y, weight), cluster, settings, seed)
+    for predictions in (forest.predict(), forest.predict(matrix[::-1])):
+        assert (predictions >= y.min() - 1e-9).all() and (predictions <= y.max() + 1e-9).all()
+    slope = Forest(matrix, kinds, Slope(y, rng.standard_normal(n), weight), cluster, settings, seed)
+    assert np.isfinite(slope.predict()).all() and slope.importances().sum() <= 1 + 1e-9
+    target = Mean(y, weight + 1.0)
+    tree = PrunedTree(matrix, kinds, Rule(MEAN), target, target, np.arange(n) % 3, cluster)
+    assert tree.is_leaf[tree.leaves(matrix)].all()
+
+
+def test_the_properties_hold_with_bounds_checking():
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "test_property_"]
+    checked = subprocess.run(
+        command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True
+    )
+    assert checked.returncode == 0, checked.stdout.decode()
+
+
+@pytest.mark.parametrize("penalty", [0, 2, 8])
+def test_a_whole_tree_and_its_pruning_equal_scikit_learn(penalty):
+    rng = np.random.default_rng(3)
+    matrix = rng.integers(0, 40, (500, 4)).astype(float)
+    y, w = (
+        np.sin(matrix[:, 0] / 5) + matrix[:, 1] / 20 + rng.standard_normal(500),
+        rng.uniform(0.5, 2, 500),
+    )
+    tree, bins = grown(Rule(MEAN, 15), matrix, np.zeros(4, int), np.column_stack([w, y, 0 * y]))
+    tree = _keep_splits(
+        tree, _prune(tree, np.ones(len(tree.gain)), np.array([1.0 * penalty]))[0][:, 0]
+    )
+    rows, fitted = np.arange(500, dtype=np.uint32), np.empty(500)
+    for start, end in route(tree, bins.by_column, rows)[tree.column == LEAF]:
+        fitted[rows[start:end]] = np.average(y[rows[start:end]], weights=w[rows[start:end]])
+    peer = DecisionTreeRegressor(min_samples_leaf=15, ccp_alpha=penalty / w.sum()).fit(matrix, y, w)
+    np.testing.assert_allclose(fitted, peer.predict(matrix))
+
+
+def test_no_outcome_reaches_its_own_clusters_out_of_bag_prediction():
+    rng = np.random.default_rng(0)
+    matrix, y, z = rng.standard_normal((300, 3)), rng.standard_normal(300), rng.standard_normal(300)
+    cluster = rng.integers(0, 60, 300)
+    own = cluster == cluster[y.argmax()]
+
+    def predict(outcome):
+        target = Slope(outcome, z, np.ones(300))
+        return Forest(matrix, np.zeros(3, int), target, cluster, ForestSettings(100), 1).predict()
+
+    before, after = predict(y), predict(y + 5 * own)
+    np.testing.assert_allclose(after[own], before[own], atol=0.02)  # Rounding can turn a tie.
+    assert np.abs(after - before)[~own].max() > 0.1
+
+
+def test_threads_change_nothing():
+    rng = np.random.default_rng(0)
+    matrix, target = rng.random((400, 5)), Slope(*rng.standard_normal((2, 400)), rng.random(400))
+
+    def results(count):
+        with threads(count):
+            forest = Forest(
+                matrix, np.zeros(5, int), target, np.arange(400), ForestSettings(200), 7
+            )
+            return [forest.predict(), forest.predict(matrix), forest.predict_std()]
+
+    np.testing.assert_array_equal(results(1), results(3))
+
+
+@pytest.mark.parametrize("kind", [Mean, Slope])
+def test_the_gradient_is_the_derivative_of_the_estimate(kind):
+    y, z, w = np.random.default_rng(0).random((3, 50))
+    target = Mean(y, w) if kind is Mean else Slope(y, z, w)
+    means = target.moments().mean(axis=0, keepdims=True)
+    steps = 1e-6 * np.eye(means.shape[1])
+    numeric = (target.solve(means + steps) - target.solve(means - steps)) / 2e-6
+    np.testing.assert_allclose(target.gradient(means)[0], numeric, atol=1e-5)
+
+
+def test_a_mass_point_takes_one_bin():
+    values = np.append(np.zeros(9000), np.arange(1, 1001))[:, None]
+    counts = np.bincount(Binning(values, np.zeros(1, int)).bin(values).by_column[0])
+    assert len(counts) >= 60 and counts[0] == 9000 and counts[1:].max() <= 35
