@@ -30,7 +30,7 @@ def held_out(frame, estimator, seed, bootstrap=0, trees=100, refit_trees=None, r
     study = catebench.Study(frame, "y", "d", "all", truth="tau", **roles)
     sample = study.sample.refitted(seed=seed, learner=ForestLearner(trees))
     fit = Fit(catebench.estimator(estimator).clone(n_trees=trees), Draw(study, sample), False)
-    return fit.held_out(list(Bootstrap(fit, bootstrap, refit, refit_trees)))
+    return fit.held_out(Bootstrap(fit, bootstrap, refit, refit_trees))
 
 
 def analysis(name, result, **settings):
@@ -71,7 +71,7 @@ def confounded_by_outcome(frame):
 
 
 def bands(seed):
-    """95% bands of random_forest on those trials, with refits of all and of a quarter of the trees."""
+    """95% bands of random_forest on those trials, refitting all or a quarter of the trees."""
     frame, results = confounded_by_outcome(small_panel(seed)), {}
     population = confounded_by_outcome(cases.synthetic("panel", 90_000, 10**6, periods=3))
     controls = population[population["d"] == 0]

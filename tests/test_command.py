@@ -183,7 +183,7 @@ class Means(catebench.NuisanceLearner):
 class FirstHalf(catebench.Design):
     default_replications, is_monte_carlo = 1, False
     def prepare(self, setting):
-        half = setting.study.sample.subset(np.arange(len(setting.study.sample) // 2))
+        half = setting.study.sample.subset(np.arange(100))
         return lambda number: catebench.Draw(setting.study, setting.adopt(half, number))
 
 class Largest(catebench.Analysis):
@@ -213,7 +213,7 @@ def test_the_other_hooks(folder):
 
 
 def test_listing_imports_nothing_heavy():
-    code = "from catebench_experiments.listing import show; import sys; show(None); print(*sys.modules)"
+    code = "import catebench_experiments.listing as m; m.show(None); print(*m.sys.modules)"
     words = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split()

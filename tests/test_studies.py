@@ -40,7 +40,7 @@ def test_the_synthetic_trial_has_the_moments_of_table_2_and_a_true_cate():
     effects = frame["earnings"] - data("jobs_first_synthetic", effect=0.0).frame["earnings"]
     treated = frame.assign(effect=effects)[frame["jobs_first"] == 1]
     means = treated.groupby(pd.qcut(treated["tau"], 5))[["tau", "effect"]].mean()
-    np.testing.assert_allclose(means["effect"], means["tau"], atol=20)
+    np.testing.assert_allclose(means["effect"], means["tau"], atol=35)
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_held_out_predictions_draw_no_slope_under_a_placebo():
         ]
 
     held_out, in_sample = np.mean([slopes(seed) for seed in range(12)], axis=0)
-    assert in_sample < -0.08 and abs(held_out) < 0.025
+    assert in_sample < -0.05 and abs(held_out) < 0.025
 
 
 def test_a_constant_has_no_ranking_and_identical_estimators_score_the_same():

@@ -1,6 +1,7 @@
 """The `catebench` command. Each subcommand imports only what it needs, to start quickly."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -40,11 +41,15 @@ def main(arguments: list[str] | None = None) -> None:
     # Cells and trees share out the cores; the numerical libraries must not claim them again.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    # The imports create a million lasting objects; collecting among them would cost a second.
+    gc.set_threshold(50_000)
     try:
         sys.exit(_dispatch(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:
         print(f"catebench: {error}", file=sys.stderr)
         sys.exit(2)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        sys.exit(1)
     except OSError as error:
         cure = "Finished fits are kept: mend that, and run the same command again."
         print(f"catebench: {error}. {cure}", file=sys.stderr)

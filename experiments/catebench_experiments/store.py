@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 
 from filelock import FileLock
 
+VIEW = "leaderboard"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 
 

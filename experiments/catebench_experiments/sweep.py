@@ -44,8 +44,10 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
         _run(composer, sweep, jobs)
     stored = storage.save_sweep(sweep)
     write_report(stored)
-    terminal.show_leaderboard(stored)
-    tracking.log_sweep(stored)
+    try:
+        tracking.log_sweep(stored)
+    finally:
+        terminal.show_leaderboard(stored)
     terminal.show_next_steps(stored)
     return int(any(run.status == "failed" for run in stored.runs))
 

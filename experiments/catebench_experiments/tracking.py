@@ -4,6 +4,7 @@ Only the sweep's own process logs, and only from finished files. So workers need
 server that dies loses nothing, and a rerun logs what is missing.
 """
 
+import json
 import re
 import time
 from collections.abc import Iterator
@@ -13,8 +14,10 @@ from typing import Any
 from catebench.errors import InputError
 from catebench_experiments import store
 from catebench_experiments.storage import StoredRun, StoredSweep
+from catebench_experiments.verdicts import criterion
 
 _PER_REPLICATION = ("cate_mse", "score_mse", "ate", "fit_seconds")
+_SHOWN = ["cate_mse", "cate_mse_se", "score_mse_diff", "score_mse_diff_se", "ate", "fit_seconds"]
 _STATUS = {"finished": "FINISHED", "skipped": "KILLED", "failed": "FAILED"}
 
 
@@ -31,10 +34,21 @@ def log_sweep(sweep: StoredSweep) -> None:
         client = store.open_client()
         experiment = store.open_experiment(client, sweep.name)
         board = sweep.board.set_index("run")
+        client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{store.VIEW}", _view(sweep))
         for run in sweep.runs:
             run_id = _find_or_replace(client, experiment, run) or _log_run(client, experiment, run)
             standing = board.loc[run.folder.name].reindex(["rank", "tied_with_best"]).dropna()
             client.log_batch(run_id, tags=_tags({"sweep": sweep.name, **standing.to_dict()}))
+
+
+def _view(sweep: StoredSweep) -> str:
+    """A saved view of the runs table, which by default shows no metric and no parameter."""
+    board = sweep.board
+    columns = [f"params.`{_key(key)}`" for key in sweep.runs[0].labels]
+    columns += [f"metrics.`{name}`" for name in _SHOWN if name in board]
+    order = f"metrics.`{criterion(board)}`"
+    columns.append("tags.`tied_with_best`")
+    return json.dumps({"selectedColumns": columns, "orderByKey": order, "orderByAsc": True})
 
 
 def _find_or_replace(client: Any, experiment: str, run: StoredRun) -> str | None:

@@ -27,6 +27,7 @@ def serve(port: int, open_browser: bool) -> int:
 
     address = f"http://{HOST}:{port}/#{_latest_runs()}"
     quiet = {"MLFLOW_MODEL_CATALOG_URI": "", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    quiet |= {"MLFLOW_ENABLE_AI_GATEWAY": "false", "PYTHONWARNINGS": "ignore"}
     backend = {"MLFLOW_BACKEND_STORE_URI": uri or store.sqlite_uri(database)}
     options = ["--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
     options += ["--default-artifact-root", str(database.parent / "artifacts")]
@@ -52,7 +53,10 @@ def _latest_runs() -> str:
     client = store.open_client()
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     latest = client.search_runs(experiments, max_results=1)
-    return f"/experiments/{latest[0].info.experiment_id}/runs" if latest else "/experiments"
+    if not latest:
+        return "/experiments"
+    view = f"workflowType=machine_learning&viewStateShareKey={store.VIEW}"
+    return f"/experiments/{latest[0].info.experiment_id}/runs?{view}"
 
 
 def _is_open(port: int) -> bool:

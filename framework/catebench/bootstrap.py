@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from catebench.design import Draw
 from catebench.held_out import Fit, HeldOut
 from catebench.parallel import thread_map
 from catebench.sample import Sample
@@ -35,6 +36,13 @@ class Bootstrap:
         yield from self.draws(range(self.count))
         self.progress = lambda *_: None
 
+    @property
+    def centre(self) -> HeldOut | None:
+        """Few trees add noise, which spreads the predictions; that must not pass for bias."""
+        if not (self.count and self.refit and self.refit_trees):
+            return None
+        return self._refit(self.fit.draw, self.fit.draw.sample.seed)
+
     def draws(self, indices: Iterable[int]) -> Iterator[HeldOut]:
         indices = list(indices)
         # An outside estimator may use global random state, which threads would scramble.
@@ -57,14 +65,16 @@ class Bootstrap:
                 draw.study, judged, self.fit.arrays["effects"][counts > 0] + after - before
             )
 
-        smaller = {"n_trees": self.refit_trees} if self.refit_trees else {}
-        seed = derive_seed(sample.seed, "refit", index)
-        sample = sample.refitted(seed=seed, learner=sample.learner.clone(**smaller))
-        redrawn = replace(draw, sample=sample, validation=None, truth=None)
+        redrawn = replace(draw, sample=sample, truth=None)
         if draw.validation is not None:
             redrawn = replace(redrawn, validation=judged)
+        return self._refit(redrawn, derive_seed(sample.seed, "refit", index))
+
+    def _refit(self, draw: Draw, seed: int) -> HeldOut:
+        smaller = {"n_trees": self.refit_trees} if self.refit_trees else {}
+        sample = draw.sample.refitted(seed=seed, learner=draw.sample.learner.clone(**smaller))
         estimator = self.fit.estimator.clone(n_jobs=None, **smaller)
-        return Fit(estimator, redrawn, with_std=False).held_out()
+        return Fit(estimator, replace(draw, sample=sample), with_std=False).held_out()
 
 
 def _counts(sample: Sample, index: int) -> np.ndarray:

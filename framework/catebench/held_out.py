@@ -32,6 +32,11 @@ class HeldOut:
     bootstrap: Iterable["HeldOut"] = ()
 
     @property
+    def bootstrap_centre(self) -> "HeldOut":
+        """What the draws vary around: these data, fitted with as few trees as the refits have."""
+        return getattr(self.bootstrap, "centre", None) or self
+
+    @property
     def is_observed(self) -> bool:
         """Whether the outcomes are the study's own, and not planted by a design."""
         own = self.study.sample

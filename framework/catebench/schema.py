@@ -145,11 +145,11 @@ def _levels(column: pd.Series) -> tuple[str, ...] | None:
                 f"The covariate '{column.name}' looks like dates in no one spelling, such as "
                 f"'{counts.index[-1]}'. Convert it to dates, or name it in data.categorical."
             )
-        if looks_numeric.mean() >= 0.5:
+        if max(looks_numeric.mean(), counts[looks_numeric].sum() / counts.sum()) >= 0.5:
             raise InputError(
                 f"The covariate '{column.name}' looks numeric, but holds '{not_numbers[0]}'. "
                 "Correct that value, declare it in data.missing, or, if the column is a "
-                "category, name it in data.categorical."
+                "category, name it in data.categorical (in Python, give it the category dtype)."
             )
     if len(counts) > MAX_LEVELS:
         raise InputError(

@@ -20,17 +20,17 @@ def pointwise_band(
 
 
 def sorted_band(
-    estimate: np.ndarray, draws: np.ndarray, level: float
+    estimate: np.ndarray, errors: np.ndarray, level: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The bias-corrected sorted effects and their uniform band.
 
-    Algorithm 2.1 of Chernozhukov, Fernandez-Val and Luo (2018).
+    Algorithm 2.1 of Chernozhukov, Fernandez-Val and Luo (2018). `errors` are the draws less the
+    curve that they vary around.
     """
-    scale = np.subtract(*np.quantile(draws, [0.75, 0.25], axis=0)) / 1.349
+    scale = np.subtract(*np.quantile(errors, [0.75, 0.25], axis=0)) / 1.349
     # A tree's quantile can sit on one value in most draws.
-    scale = np.maximum(scale, draws.std(axis=0) / 2)
-    ratios = np.abs(draws - estimate) / np.where(scale > 0, scale, np.inf)
-    largest = np.sort(ratios.max(axis=1))
-    critical = largest[min(int(np.ceil(level * (len(draws) + 1))), len(draws)) - 1]
-    centre = 2 * estimate - draws.mean(axis=0)
+    scale = np.maximum(scale, errors.std(axis=0) / 2)
+    largest = np.sort((np.abs(errors) / np.where(scale > 0, scale, np.inf)).max(axis=1))
+    critical = largest[min(int(np.ceil(level * (len(errors) + 1) - 1e-9)), len(errors)) - 1]
+    centre = estimate - errors.mean(axis=0)
     return np.sort(centre), np.sort(centre - critical * scale), np.sort(centre + critical * scale)

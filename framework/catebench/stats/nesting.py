@@ -38,13 +38,20 @@ def ks_statistic(pair: Pair, centre: Pair | None = None) -> float:
     return float(np.abs(difference).max())
 
 
-def ks_test(original: tuple[Pair, Pair], draws: Iterable[tuple[Pair, Pair]]) -> dict[str, float]:
+def ks_test(
+    original: tuple[Pair, Pair],
+    draws: Iterable[tuple[Pair, Pair]],
+    centre: tuple[Pair, Pair] | None = None,
+) -> dict[str, float]:
     """ks_0, ks_1 and their larger one, with p-values from the recentred bootstrap draws."""
     names = ("ks_0", "ks_1", "ks_max")
     observed = [ks_statistic(pair) for pair in original]
     observed.append(max(observed))
     results = dict(zip(names, observed, strict=True))
-    drawn = [[ks_statistic(*pairs) for pairs in zip(draw, original, strict=True)] for draw in draws]
+    drawn = [
+        [ks_statistic(*pairs) for pairs in zip(draw, centre or original, strict=True)]
+        for draw in draws
+    ]
     if drawn:
         statistics = np.column_stack([drawn, np.max(drawn, axis=1)])
         p_values = (1 + (statistics >= np.array(observed) - 1e-12).sum(axis=0)) / (len(drawn) + 1)

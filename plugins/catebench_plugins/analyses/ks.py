@@ -17,7 +17,8 @@ class KolmogorovSmirnov(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         pairs = _pairs(held_out)
-        findings = Findings(ks_test(pairs, map(_pairs, held_out.bootstrap)))
+        draws, centre = map(_pairs, held_out.bootstrap), _pairs(held_out.bootstrap_centre)
+        findings = Findings(ks_test(pairs, draws, centre))
         parts = dict(zip(("y0", "y0_simulated", "y1", "y1_simulated"), sum(pairs, ()), strict=True))
         ends = np.array([part.quantile(np.array([0.005, 0.995])) for part in parts.values()])
         grid = np.linspace(ends.min(), ends.max(), 300)

@@ -66,4 +66,4 @@ def _draw_pruning(figure: Figure, table: pd.DataFrame) -> None:
     axes.axhline(1, color="0.2", linewidth=0.6)
     axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="Leaves", ylabel="Cross-validated MSE, relative to no split")
-    axes.legend()
+    figure.legend(loc="outside lower center")

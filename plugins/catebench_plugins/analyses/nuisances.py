@@ -27,4 +27,9 @@ def add_overlap(sample: Sample, findings: Findings) -> None:
     score = sample.raw_propensity
     table = histogram({name: (score[rows], sample.weight[rows]) for name, rows in arms.items()})
     draw = partial(draw_histograms, xlabel="Estimated probability of treatment")
-    findings.add("overlap", table, "The estimated propensity in each arm.", draw)
+    findings.add(
+        "overlap",
+        table,
+        "The estimated propensity in each arm. The outer bins include the extreme 0.5%.",
+        draw,
+    )

@@ -55,6 +55,9 @@ def bin_tops(outcomes: Distribution, bins: int) -> np.ndarray:
     tops = np.unique(outcomes.quantile(np.arange(1, bins + 1) / bins))
     is_mass = outcomes.cdf(tops) - outcomes.below(tops) >= 1 / bins
     below = outcomes.below(tops[is_mass])
+    # What a mass point leaves of a bin joins the next one, if it is a sliver.
+    is_sliver = np.diff(outcomes.cdf(tops), prepend=0) < 0.5 / bins
+    tops = np.append(tops[:-1][~is_sliver[:-1]], tops[-1])
     return np.union1d(tops, outcomes.quantile(below[below > 0]))
 
 

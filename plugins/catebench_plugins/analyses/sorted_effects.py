@@ -27,9 +27,10 @@ class SortedEffects(Analysis):
     def run(self, held_out: HeldOut) -> Findings:
         findings, estimates = Findings(), _curves(held_out)
         draws = [_curves(draw) for draw in held_out.bootstrap]
+        centres = _curves(held_out.bootstrap_centre)
         for name, estimate in estimates.items():
             table = pd.DataFrame({"percentile": PERCENTILES, "estimate": estimate})
-            drawn = np.array([curves[name] for curves in draws if name in curves])
+            drawn = np.array([curves[name] - centres[name] for curves in draws if name in curves])
             level = min(self.level, len(drawn) / (len(drawn) + 1))
             who = "everyone" if name is None else f"untreated units in the subgroup '{name}'"
             caption = f"Percentiles of the held-out effects of {who}."

@@ -44,7 +44,9 @@ def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
             color="white" if sum(colour[:3]) < 1.55 else "black",
             bbox={"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "0.3"},
         )
-    if len(shown) > 1:
+    if len(shown) == 1:
+        axes.set_title(wrapped(f"Effect on {outcome}: no split survived pruning"))
+    else:
         size = {"fraction": 0.15 / rows, "aspect": 30, "shrink": min(1, 2 / levels), "pad": 0.02}
         figure.colorbar(
             scale, ax=axes, location="bottom", label=wrapped(f"Effect on {outcome}"), **size
