@@ -115,27 +115,50 @@ def bands(seed):
     return results
 
 
-def placebo(seed):
-    """No effect: the percentile curve's top fifth less its bottom half, in dollars."""
+def placebo_sample(seed):
     study = registry().build("data", "jobs_first_synthetic", people=400, effect=0.0, seed=seed)
     study = replace(study, covariates=study.sets["decent"], sets={})
-    sample, results = study.sample.refitted(seed=seed, learner=ForestLearner(100)), {}
+    return study.sample.refitted(seed=seed, learner=ForestLearner(50))
+
+
+def slope(sample, effects):
+    """The controls' mean effect in the top fifth of outcomes, less that at zero."""
     control = sample.treatment == 0
     top = control & (sample.outcome > np.quantile(sample.outcome[control], 0.8))
-    names = (
-        "local_constant tree causal_tree random_forest modified_outcome causal_forest lightgbm_dml"
-    )
-    for name in names.split() + ["x_learner", "dr_learner", "econml_forest", "stacked"] * (
-        seed < 60
-    ):
-        model = catebench.estimator(name).clone(n_trees=100, seed=seed).fit(sample)
-        for kind, effects in [
-            ("held out", model.predict_held_out()),
-            ("in sample", model.predict(sample.x)),
-        ]:
-            results[f"{name}, {kind}"] = (
-                effects[top].mean() - effects[control & (sample.outcome == 0)].mean()
-            )
+    return effects[top].mean() - effects[control & (sample.outcome == 0)].mean()
+
+
+def placebo(seed):
+    """The slope of the percentile curve, in dollars, in panels of 400 people without an effect."""
+    sample, results = placebo_sample(seed), {}
+    names = [
+        "local_constant",
+        "tree",
+        "causal_tree",
+        "random_forest",
+        "modified_outcome",
+        "causal_forest",
+    ]
+    slow = ["lightgbm_dml", "x_learner", "dr_learner", "econml_forest", "stacked"]
+    for name in names + slow * (seed < 30):
+        model = catebench.estimator(name).clone(n_trees=50, seed=seed).fit(sample)
+        results[f"{name}, held out"] = slope(sample, model.predict_held_out())
+        results[f"{name}, in sample"] = slope(sample, model.predict(sample.x))
+    return results
+
+
+def leak(seed):
+    """That slope with shared nuisances, less that with nuisances refitted without each fold."""
+    sample, results = placebo_sample(seed), {}
+    fold = sample.folds()
+    shared = [sample.subset(fold != held) for held in range(5)]
+    variants = [shared, [part.refitted() for part in shared]]
+    for name in ("random_forest", "causal_forest"):
+        effects = np.empty((2, len(sample)))
+        for variant, held in np.ndindex(2, 5):
+            model = catebench.estimator(name, n_trees=30).fit(variants[variant][held])
+            effects[variant, fold == held] = model.predict(sample.x[fold == held])
+        results[name] = slope(sample, effects[0]) - slope(sample, effects[1])
     return results
 
 
@@ -253,7 +276,7 @@ def summarise(rows):
             print(f"{f'{name} covers {words}':58}{share:10.4g}")
 
 
-STUDIES = [inference, bands, placebo, leaves, matching, first_split, no_signal, boosted]
+STUDIES = [inference, bands, placebo, leak, leaves, matching, first_split, no_signal, boosted]
 
 
 def main():

@@ -1,4 +1,4 @@
-"""The parts, each beside its fastest peer, in processor seconds on one core. All data are synthetic.
+"""The parts beside their fastest peers, in processor seconds on one core and on synthetic data.
 
 Usage: python benchmarks/tools.py [forests tree matching stepwise refit sweep]
 """
@@ -129,7 +129,7 @@ def refit(draws=5, trees=50):
     yield "a Jobs First refit (grf)", ours, in_r("refit", case, TREES=str(trees))
 
 
-def sweep(replications=3):
+def sweep(replications=10):
     """The same Monte Carlo with 2,000 trees: `compare`, against a plain loop over econml."""
     ours = seconds(
         lambda: catebench.compare(

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from pathlib import Path
@@ -43,6 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
         os.environ[variable] = "1"
     # The imports create a million lasting objects; collecting among them would cost a second.
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a name's letters.
     try:
         sys.exit(_dispatch(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:

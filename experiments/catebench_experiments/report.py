@@ -26,7 +26,7 @@ _KS = ["ks_max", "ks_max_p", "ks_1", "ks_1_p", "ks_0", "ks_0_p"]
 _KS_CAPTION = (
     "Kolmogorov-Smirnov tests that the CATEs explain the whole difference between the outcome "
     "distributions. They test nesting and do not rank estimators: with a mass point in the "
-    "outcome, even the true CATE is rejected."
+    "outcome they reject even a true CATE that is continuous, and rarely one with few values."
 )
 
 
@@ -68,7 +68,7 @@ def _contest(runs: list[StoredRun], board: pd.DataFrame, count: int) -> dict[str
         from catebench_experiments import sweep_figures
 
         label, synthetic = _LABELS[verdicts.criterion(board)], runs[0].record["synthetic"]
-        bars = partial(sweep_figures.draw_leaderboard, label=f"{label}, with 95% intervals")
+        bars = partial(sweep_figures.draw_leaderboard, label=f"{label},\nwith 95% intervals")
         images.append(_image(bars, points, synthetic))
         if count <= 2:
             against_time = partial(sweep_figures.draw_error_against_time, label=label)

@@ -238,7 +238,7 @@ def _write_run(folder: Path, settings: Settings, result: Result) -> None:
         "format_version": FORMAT_VERSION,
         "status": result.status,
         "reason": result.reason,
-        "notes": result.notes,
+        "notes": findings.notes,
         "key": settings.key,
         "identity": settings.identity,
         "parameters": settings.flat,

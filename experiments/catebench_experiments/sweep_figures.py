@@ -18,6 +18,7 @@ def draw_leaderboard(figure: Figure, table: pd.DataFrame, label: str) -> None:
     axes.axvline(0, color="0.2", linewidth=0.6)
     axes.set(yticks=table.index, yticklabels=table["name"], xlabel=label)
     axes.set_ylim(len(table) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", color="0.93")
     figure.legend(loc="outside lower center", ncols=2)
 

@@ -48,7 +48,8 @@ def _view(sweep: StoredSweep) -> str:
     columns += [f"metrics.`{name}`" for name in _SHOWN if name in board]
     order = f"metrics.`{criterion(board)}`"
     columns.append("tags.`tied_with_best`")
-    return json.dumps({"selectedColumns": columns, "orderByKey": order, "orderByAsc": True})
+    layout = {"selectedColumns": columns, "columnWidths": {"attributes.`Run Name`": 330}}
+    return json.dumps(layout | {"orderByKey": order, "orderByAsc": True})
 
 
 def _find_or_replace(client: Any, experiment: str, run: StoredRun) -> str | None:

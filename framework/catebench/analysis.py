@@ -24,6 +24,7 @@ class Findings:
     captions: dict[str, str] = field(default_factory=dict)
     # Each draws the table of its name on an empty figure, and computes nothing.
     figures: dict[str, Drawing] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # shown beside the leaderboard
 
     def add(
         self, name: str, table: pd.DataFrame, caption: str, draw: Drawing | None = None
@@ -37,6 +38,7 @@ class Findings:
         self.tables |= other.tables
         self.captions |= other.captions
         self.figures |= other.figures
+        self.notes += other.notes
 
 
 class Analysis(Configurable):

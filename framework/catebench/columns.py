@@ -1,6 +1,7 @@
 """Find a frame's columns by name, and read the ones that have a role."""
 
 import fnmatch
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +21,7 @@ def find_column(available: Iterable[Any], name: Any, role: str = "column") -> An
     """The one column called `name`. Letter case and outer spaces count only to break a tie."""
     available = list(available)
     found = [column for column in available if str(column) == str(name)]
-    found = found or [column for column in available if _plain(column) == _plain(name)]
+    found = found or [column for column in available if plain_name(column) == plain_name(name)]
     if not found:
         raise unknown(role, name, available)
     if len(found) > 1:
@@ -30,15 +31,17 @@ def find_column(available: Iterable[Any], name: Any, role: str = "column") -> An
 
 def find_columns(frame: pd.DataFrame, names: Names, role: str, taken: dict[Any, str]) -> list[Any]:
     """Expand names, patterns such as `earn*`, and `all`. `taken` maps columns to other roles."""
-    counts = Counter(_plain(column) for column in frame.columns)
+    counts = Counter(plain_name(column) for column in frame.columns)
     free = [column for column in frame.columns if column not in taken]
     found: list[Any] = []
     for name in (
         list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     ):
-        if _plain(name) not in counts and (name == "all" or set("*?") & set(str(name))):
-            pattern = "*" if name == "all" else _plain(name).replace("[", "[[]")
-            matches = [column for column in free if fnmatch.fnmatchcase(_plain(column), pattern)]
+        if plain_name(name) not in counts and (name == "all" or set("*?") & set(str(name))):
+            pattern = "*" if name == "all" else plain_name(name).replace("[", "[[]")
+            matches = [
+                column for column in free if fnmatch.fnmatchcase(plain_name(column), pattern)
+            ]
             if not matches:
                 raise InputError(f"No column matches '{name}' in {role}. Check the pattern.")
         else:
@@ -46,7 +49,7 @@ def find_columns(frame: pd.DataFrame, names: Names, role: str, taken: dict[Any, 
         for column in matches:
             if column in taken:
                 raise InputError(f"'{column}' is the {taken[column]}. Remove it from {role}.")
-            is_repeated = counts[_plain(column)] > 1
+            is_repeated = counts[plain_name(column)] > 1
             found.append(find_column(frame.columns, column) if is_repeated else column)
     return list(dict.fromkeys(found))
 
@@ -94,7 +97,8 @@ def as_treatment(column: pd.Series, treated: Any = None, control: Any = None) ->
     if None in chosen.values() or chosen["treated"] == chosen["control"]:
         raise InputError(
             f"The treatment '{column.name}' has {len(arms)} values ({listed}). "
-            "Name the two to compare with data.treated and data.control."
+            "Name the two to compare with data.treated and data.control, or remove any row "
+            "of totals or units."
         )
     meaning = {chosen["treated"]: 1.0, chosen["control"]: 0.0}
     return np.array([*(meaning.get(arm, np.nan) for arm in spellings), np.nan])[codes]
@@ -117,8 +121,8 @@ def _arm(value: Any) -> str:
     try:
         return f"{float(str(value)):.15g}"
     except ValueError:
-        return _plain(value)
+        return plain_name(value)
 
 
-def _plain(name: Any) -> str:
-    return str(name).strip().casefold()
+def plain_name(name: Any) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()

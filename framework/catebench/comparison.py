@@ -51,7 +51,7 @@ def compare(
         cell.draw(0)  # Bad data or a bad design raise here, instead of failing every cell.
         result = cell.run()
         labels = {"estimator": name, "covariates": "all", "design": _name(design)}
-        note = " ".join([result.reason, *result.notes]).strip()
+        note = " ".join([result.reason, *result.findings.notes]).strip()
         metrics = result.findings.metrics
         entrants.append(Entrant(labels, "", result.status, note, metrics, result.losses))
     return leaderboard(entrants)

@@ -15,7 +15,6 @@ Status = Literal["finished", "skipped", "failed"]
 class Result:
     status: Status = "finished"
     reason: str = ""  # why it was skipped or failed, or why some replications did
-    notes: list[str] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
     synthetic: bool = False
     left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason

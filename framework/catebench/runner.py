@@ -97,8 +97,8 @@ class Cell:
         table = pd.DataFrame.from_dict(rows, orient="index").sort_index()
         result = Result(synthetic=first.draw.study.synthetic)
         result.left_out = dict(first.draw.sample.left_out)
-        result.notes = first.estimator.caveats(first.draw.sample)
         result.findings = self._summarise(table, [effects[index] for index in table.index], first)
+        result.findings.notes += first.estimator.caveats(first.draw.sample)
         result.findings.metrics["n_failed"] = len(errors)
         if errors:
             reason = _describe(errors[min(errors)])
@@ -151,7 +151,7 @@ class Cell:
                 result.findings.update(analysis.run(held_out))
             except Unsupported as reason:
                 if str(reason):
-                    result.notes.append(str(reason))
+                    result.findings.notes.append(str(reason))
 
     def _bootstrap(self, fit: Fit) -> Bootstrap:
         return Bootstrap(fit, self.bootstrap, self.refit, self.refit_trees, self.progress)

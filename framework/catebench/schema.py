@@ -1,6 +1,7 @@
 """What each covariate is, and the encodings that estimators need."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -124,7 +125,9 @@ def _text(column: pd.Series) -> pd.Series:
     """Values as text without outer spaces; 1 and 1.0 are the same, and a blank is missing."""
     codes, values = pd.factorize(column)
     text = [f"{v:.15g}" if isinstance(v, float | bool) else str(v).strip() for v in values]
-    spelled = np.array([*(value or None for value in text), None], dtype=object)
+    spelled = np.array(
+        [*(unicodedata.normalize("NFC", value) or None for value in text), None], dtype=object
+    )
     return pd.Series(spelled[codes], name=column.name, dtype=object)
 
 

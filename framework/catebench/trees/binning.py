@@ -29,6 +29,7 @@ class BinnedColumn:
     source: int
     cuts: np.ndarray | None = None
     first_level: int = 0
+    is_finer: bool = False  # whether its cuts only refine those of an earlier column
 
     def bin(self, values: np.ndarray) -> np.ndarray:
         if self.cuts is not None:
@@ -57,7 +58,10 @@ class Binning:
             else:
                 cuts = _cuts(matrix[:, source], (MISSING - 1) * resolution)
                 parts = max(1, -(-len(cuts) // (MISSING - 1)))
-                self.columns += [BinnedColumn(source, cuts[part::parts]) for part in range(parts)]
+                self.columns += [
+                    BinnedColumn(source, cuts[part::parts], is_finer=part > 0)
+                    for part in range(parts)
+                ]
 
     def bin(self, matrix: np.ndarray, cluster: np.ndarray | None = None) -> Bins:
         by_column = np.empty((len(self.columns), len(matrix)), dtype=np.uint8)

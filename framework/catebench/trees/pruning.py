@@ -1,5 +1,6 @@
 """One tree, pruned by cost complexity on held-out folds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,20 +46,21 @@ class PrunedTree:
         self.binning = Binning(matrix[fold >= 0], levels, RESOLUTION)
         bins, data = self.binning.bin(matrix, cluster), grown_on.growing_data()
         moments = scored.moments()[:, :2]
-        width = len(self.binning.columns)
+        # The folds only choose a penalty, for which each covariate's coarse cuts are enough.
+        coarse = [index for index, column in enumerate(self.binning.columns) if not column.is_finer]
 
-        def grow_on(chosen: np.ndarray) -> Tree:
-            columns, state = np.arange(width, dtype=np.uint32), np.zeros(1, np.uint64)
-            return grow(rule, bins, data, _rows(chosen), columns, np.array([width]), state)
+        def grow_on(chosen: np.ndarray, columns: Sequence[int]) -> Tree:
+            tries, state = np.array([len(columns)]), np.zeros(1, np.uint64)
+            return grow(rule, bins, data, _rows(chosen), np.array(columns, np.uint32), tries, state)
 
-        full = grow_on(fold >= 0)
+        full = grow_on(fold >= 0, range(len(self.binning.columns)))
         gains = full.gain[full.column != LEAF].astype(float)
         grid = np.geomspace(gains.min() / 2, gains.max(), N_PENALTIES) if len(gains) else gains
         penalties = np.append(grid, np.inf)
 
         def held_out_loss(held: int) -> np.ndarray:
             training = (fold >= 0) & (fold != held)
-            tree = grow_on(training)
+            tree = grow_on(training, coarse)
             weight, total = _node_sums(tree, bins, training, moments).T
             mean = total / np.maximum(weight, 1e-300)
             weight, total = _node_sums(tree, bins, fold == held, moments).T

@@ -19,6 +19,14 @@ class KolmogorovSmirnov(Analysis):
         pairs = _pairs(held_out)
         draws, centre = map(_pairs, held_out.bootstrap), _pairs(held_out.bootstrap_centre)
         findings = Findings(ks_test(pairs, draws, centre))
+        potential = pairs[0][0]
+        if (
+            mass := (potential.cdf(potential.values) - potential.below(potential.values)).max()
+        ) > 0.05:
+            findings.notes.append(
+                f"{mass:.0%} of the untreated outcomes are one value, which dominates the KS "
+                "tests: they then reject any continuous CATE, and rarely one with few values."
+            )
         parts = dict(zip(("y0", "y0_simulated", "y1", "y1_simulated"), sum(pairs, ()), strict=True))
         ends = np.array([part.quantile(np.array([0.005, 0.995])) for part in parts.values()])
         grid = np.linspace(ends.min(), ends.max(), 300)

@@ -50,7 +50,7 @@ def clean(study: Study, table: Table, cleaning: Cleaning) -> Study:
     changes: dict[str, Any] = {}
     for name in used & set(table.labels):
         labels = table.labels[name]
-        if cleaning.missing is None:
+        if cleaning.missing != []:
             _refuse_non_answers(columns[name], labels)
         is_labelled = columns[name].dropna().isin(list(labels)).all()
         if name == roles["treatment"] and is_labelled:

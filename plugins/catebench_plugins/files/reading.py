@@ -16,6 +16,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from catebench import InputError
+from catebench.columns import plain_name
 from catebench.errors import unknown
 from catebench.validation import MAX_CELLS, MAX_ROWS, check_size
 
@@ -94,11 +95,10 @@ def _fields(line: str, layout: Layout) -> tuple[str, list[str]]:
 
 
 def _named(cells: Iterable[Any], layout: Layout) -> int:
-    found = {
-        re.sub(r"_?\d+$", "", name) for cell in cells for name in [str(cell).strip().casefold()]
-    }
-    found |= {str(cell).strip().casefold() for cell in cells}
-    return sum(name.strip().casefold() in found for name in layout.names)
+    """How many of the known names a row holds. In a wide panel, earn1 stands for earn."""
+    found = {plain_name(cell) for cell in cells}
+    found |= {re.sub(r"_?\d+$", "", name) for name in found}
+    return sum(plain_name(name) in found for name in layout.names)
 
 
 def _header_row(rows: list[list[Any]], layout: Layout) -> int:
@@ -114,11 +114,11 @@ def _delimited(body: str, separator: str, width: int, path: Path) -> pd.DataFram
         return "skip" if row.actual_columns == 1 or not row.text.strip(separator + " ") else "error"
 
     names = [str(index) for index in range(width)]
+    if f'{separator} "' in body:  # Arrow reads a quote after a space as text.
+        body = re.sub(f'(?<={re.escape(separator)}) +(?=")', "", body)
     try:
         return pyarrow.csv.read_csv(
-            io.BytesIO(re.sub(f'(?<={re.escape(separator)}) +(?=")', "", body).encode())
-            if f'{separator} "' in body
-            else io.BytesIO(body.encode()),
+            io.BytesIO(body.encode()),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged

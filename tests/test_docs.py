@@ -1,0 +1,83 @@
+"""The manual's `sh`, `python` and `yaml` examples run as written, and its links lead somewhere."""
+
+import re
+import shlex
+import sys
+import types
+
+import numpy as np
+import pytest
+
+from catebench.registry import Registry, registry
+from helpers import ROOT, analyse, panel, run
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+
+
+def blocks(page):
+    return re.findall(r"```(sh|python|yaml)\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def follow(page, folder, monkeypatch):
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", module)
+    for language, text in blocks(page):
+        if language == "yaml":
+            (folder / "study.yaml").write_text(text)
+        elif language == "python":
+            exec(text, vars(module))
+        else:
+            program, *arguments = shlex.split(text.replace("\\\n", ""))
+            assert program == "catebench" and run(*arguments) == 0
+    return module
+
+
+@pytest.mark.parametrize("name", ["first-analysis", "sweeps", "plugins"])
+def test_the_examples_run(name, folder, monkeypatch):
+    names = {"y": "earnings", "d": "offered", "id": "person", "a": "age", "b": "past1"}
+    frame = panel(150, 2).assign(
+        city=np.resize(["Bern", "Basel", "Chur"], 300), y=lambda f: f["y"].clip(0)
+    )
+    frame.rename(columns=names).to_stata(folder / "study.dta", write_index=False)
+    module = follow(ROOT / "docs" / f"{name}.md", folder, monkeypatch)
+    assert list(folder.glob("results/*/report.html")) or len(module.board) == 2
+
+
+def test_the_examples_of_the_other_hooks_work_together(folder, monkeypatch):
+    plugins = Registry()
+    plugins.add("example", follow(ROOT / "docs" / "hooks.md", folder, monkeypatch))
+    result = analyse(
+        plugins.build("data", "coin_flips"),
+        [plugins.build("analysis", "harmed")],
+        "constant",
+        plugins.build("design", "permuted"),
+        learner=plugins.build("nuisance", "ridge"),
+        replications=5,
+    )
+    assert result.findings.metrics["cate_mse"] < 0.15 and "share_harmed" in result.findings.metrics
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *PAGES]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [h.lower().replace(" ", "-") for h in headings], (
+                    page.name,
+                    anchor,
+                )
+
+
+def test_everything_built_in_is_in_the_manual():
+    text = "".join(page.read_text() for page in PAGES)
+    names = [
+        n
+        for entries in registry().entries.values()
+        for n, e in entries.items()
+        if e.plugin == "builtin"
+    ]
+    assert [
+        name for name in names if not re.search(f"[`=]{re.sub('_[a-d1-3]$', '_.', name)}", text)
+    ] == []
