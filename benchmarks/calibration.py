@@ -162,6 +162,22 @@ def leak(seed):
     return results
 
 
+def false_alarms(seed):
+    """A constant effect: how often tests of heterogeneity reject at 5%, and groups cover at 95%."""
+    frame, results = small_panel(seed, strength=0.0), {}
+    for name in ("causal_forest", "random_forest", "tree", "r_learner", "x_learner", "stacked")[
+        : 6 if seed < 100 else 4
+    ]:
+        result = held_out(frame, name, seed, cluster="id", propensity=0.5)
+        findings = analysis("heterogeneity", result)
+        metrics, groups = findings.metrics, findings.tables["group_effects"]
+        results[f"{name}: calibration test"] = metrics.get("calibration_p", 1) < 0.05
+        results[f"{name}: groups covered"] = (
+            (groups["lower"] < 0.5) & (groups["upper"] > 0.5)
+        ).mean()
+    return results
+
+
 def leaves(seed):
     """The causal tree's honest 90% leaf intervals, and its tests between leaves at 5%."""
     results = {}
@@ -276,7 +292,18 @@ def summarise(rows):
             print(f"{f'{name} covers {words}':58}{share:10.4g}")
 
 
-STUDIES = [inference, bands, placebo, leak, leaves, matching, first_split, no_signal, boosted]
+STUDIES = [
+    inference,
+    bands,
+    placebo,
+    leak,
+    false_alarms,
+    leaves,
+    matching,
+    first_split,
+    no_signal,
+    boosted,
+]
 
 
 def main():

@@ -1,6 +1,7 @@
 """Seconds and peak memory of every feature, at several sizes, on a messy synthetic survey.
 
-Usage: python benchmarks/features.py [--rows N ...] [--only KIND_OR_NAME ...] [--limit SECONDS] [--command]
+Usage: python benchmarks/features.py [--rows N ...] [--only KIND_OR_NAME ...]
+                                     [--limit SECONDS] [--command]
 
 Each measurement runs on one core in a fresh process, without imports and shared nuisances. With
 --command it is instead the wall time of the whole command. A feature that would pass --limit at

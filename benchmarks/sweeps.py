@@ -56,9 +56,7 @@ def workers():
     ]
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as two:
         seconds = [run(f, *grid, f"hydra.launcher.n_jobs={n}")[0] for f, n in [(one, 1), (two, 2)]]
-        print(
-            f"1 worker {seconds[0]:.0f} s, 2 workers {seconds[1]:.0f} s: {seconds[0] / seconds[1]:.2f} times"
-        )
+        print(f"1 worker {seconds[0]:.0f} s; 2 are {seconds[0] / seconds[1]:.2f} times as fast")
         print(f"identical results: {results(one) == results(two)}")
 
 
@@ -107,9 +105,7 @@ def scaling():
         start = time.perf_counter()
         catebench.estimator("causal_forest", n_jobs=n_jobs).fit(cases.sample_of(case[:rows]))
         seconds.append(time.perf_counter() - start)
-    print(
-        f"1 thread {seconds[1]:.1f} s, 2 threads {seconds[2]:.1f} s: {seconds[1] / seconds[2]:.2f} times"
-    )
+    print(f"1 thread {seconds[1]:.1f} s; 2 are {seconds[1] / seconds[2]:.2f} times as fast")
 
 
 def million():
@@ -119,9 +115,8 @@ def million():
     model = catebench.estimator("causal_forest", n_trees=500).fit(sample)
     error, std = model.predict_held_out() - case["tau"], model.predict_held_out_std()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2
-    print(
-        f"{time.perf_counter() - start:.0f} s, {peak:.2f} GB, MSE {np.mean(error**2):.4f}, std {std.mean():.3f}"
-    )
+    print(f"{time.perf_counter() - start:.0f} s and {peak:.2f} GB")
+    print(f"MSE {np.mean(error**2):.4f}, mean standard error {std.mean():.3f}")
 
 
 def kills(count=20):

@@ -171,6 +171,14 @@ def test_a_constant_has_no_ranking_and_identical_estimators_score_the_same():
     assert analyse(study, ["heterogeneity"]).findings.metrics["calibration_p"] < 1e-6
 
 
+def test_intervals_widen_only_where_the_rows_predict_each_other():
+    for design, factor in [("observed", 2**0.5), ("empirical", 1)]:
+        result = analyse(study_of(trial(2000)), ["heterogeneity"], design=design)
+        groups = result.findings.tables["group_effects"]
+        margins = (groups["upper"] - groups["estimate"]) / groups["se"]
+        assert list(margins) == pytest.approx([1.96 * factor] * 4, rel=0.01)
+
+
 def test_strata_have_matched_effects_or_a_reason():
     study = study_of(trial(2000), strata={"a": [0], "c": [2.9]}, propensity=0.5)
     tables = analyse(study, ["strata"], "constant").findings.tables

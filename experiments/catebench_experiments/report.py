@@ -128,7 +128,9 @@ def _ks_table(sweep: StoredSweep) -> pd.DataFrame | None:
     rows = [run.labels | {k: run.metrics.get(k) for k in _KS} for run in sweep.runs]
     table = pd.DataFrame(rows).dropna(subset="ks_max").dropna(axis=1, how="all")
     synthetic = any(run.record["synthetic"] for run in sweep.runs)
-    tables.write_table(sweep.out, "ks", table, "Synthetic outcomes. " * synthetic + _KS_CAPTION)
+    tables.write_table(
+        sweep.out, "ks", table, "Synthetic outcomes. " * synthetic + _KS_CAPTION, "."
+    )
     return table
 
 

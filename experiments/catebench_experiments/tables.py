@@ -36,12 +36,17 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     return safe
 
 
-def write_table(folder: Path, name: str, table: pd.DataFrame, caption: str) -> None:
+def write_table(
+    folder: Path, name: str, table: pd.DataFrame, caption: str, paper: str = "paper"
+) -> None:
+    """As CSV and, if it is short enough, as Markdown and LaTeX in the subfolder `paper`."""
     (folder / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
     if len(table) <= MAX_PAPER_ROWS:
-        (folder / "paper").mkdir(exist_ok=True)
-        (folder / "paper" / f"{name}.md").write_text(as_markdown(table, caption), encoding="utf-8")
-        (folder / "paper" / f"{name}.tex").write_text(as_latex(table, caption), encoding="utf-8")
+        (folder / paper).mkdir(exist_ok=True)
+        for suffix, written in [("md", as_markdown), ("tex", as_latex)]:
+            (folder / paper / f"{name}.{suffix}").write_text(
+                written(table, caption), encoding="utf-8"
+            )
 
 
 def as_csv(table: pd.DataFrame) -> str:

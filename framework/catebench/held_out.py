@@ -30,6 +30,17 @@ class HeldOut:
     model: Callable[[], CateEstimator] | None = None
     # The same on each cluster bootstrap draw. One set of refits serves every analysis.
     bootstrap: Iterable["HeldOut"] = ()
+    # Whether the rows helped to predict each other, unlike those of a validation sample.
+    is_cross_fitted: bool = False
+
+    @property
+    def error_inflation(self) -> float:
+        """How far a standard error that takes the predictions as fixed can fall short.
+
+        If row i predicts row j and j predicts i, their product enters a statistic twice, which
+        doubles its variance where there is no signal.
+        """
+        return 2**0.5 if self.is_cross_fitted else 1.0
 
     @property
     def bootstrap_centre(self) -> "HeldOut":
@@ -81,7 +92,8 @@ class Fit:
         draw, folds = self.draw, self.estimator.held_out_folds
         fold = draw.sample.folds(folds) if folds and draw.validation is None else None
         effects, std = self.arrays["effects"], self.arrays.get("std")
-        return HeldOut(draw.study, draw.judged, effects, std, fold, lambda: self.model, bootstrap)
+        parts = effects, std, fold, lambda: self.model, bootstrap
+        return HeldOut(draw.study, draw.judged, *parts, is_cross_fitted=draw.validation is None)
 
     def _predict(self) -> Arrays:
         start, validation = time.process_time(), self.draw.validation

@@ -286,7 +286,8 @@ class Sample:
 
     @cached_property
     def _source(self) -> tuple[Nuisances, np.ndarray]:
-        return self._inherited or (Nuisances(self), np.arange(len(self)))
+        # A copy, because a reference cycle would keep each bootstrap draw in memory for long.
+        return self._inherited or (Nuisances(replace(self)), np.arange(len(self)))
 
     def _nuisance(self, name: str) -> np.ndarray:
         nuisances, positions = self._source

@@ -8,13 +8,14 @@ import pandas as pd
 from catebench import Analysis, Findings, HeldOut
 from catebench.errors import require_range
 from catebench.sampling import generator
-from catebench.stats.averages import mean_with_error, p_value, regression, weighted_mean
+from catebench.stats.averages import mean_with_error, regression, weighted_mean
 from catebench.stats.quantiles import quantile_groups
 from catebench.stats.targeting import Targeting
 from catebench_plugins.analyses.drawing import draw_band, draw_intervals
 from catebench_plugins.analyses.summaries import with_intervals
 
 _SHARES = np.arange(1, 21) / 20
+_WIDENED = " Intervals and p-values use 1.41 times `se`, because the rows predict each other."
 
 
 class Heterogeneity(Analysis):
@@ -29,7 +30,14 @@ class Heterogeneity(Analysis):
         findings = Findings()
         for part in (self._calibration, self._groups, self._targeting, self._projection):
             part(held_out, findings)
+        for name in findings.captions.keys() - {"projection"} if held_out.is_cross_fitted else ():
+            findings.captions[name] += _WIDENED
         return findings
+
+    def _with_intervals(self, table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
+        # A constant prediction sorts no one, so nothing is shared between the rows.
+        inflation = held_out.error_inflation if np.ptp(held_out.ranking) else 1.0
+        return with_intervals(table, self.level, held_out.sample.n_clusters, inflation)
 
     def _calibration(self, held_out: HeldOut, findings: Findings) -> None:
         sample, (y, d) = held_out.sample, held_out.sample.residuals
@@ -39,8 +47,8 @@ class Heterogeneity(Analysis):
         if not columns.any(axis=None):
             return
         table = regression(columns, y, sample.weight, sample.cluster)
-        table = with_intervals(table, self.level, sample.n_clusters).drop(columns="p")
-        two_sided = p_value((table["estimate"] / table["se"]).to_numpy(), sample.n_clusters)
+        table = self._with_intervals(table, held_out)
+        two_sided = table.pop("p")
         table["p_one_sided"] = np.where(table["estimate"] > 0, two_sided / 2, 1 - two_sided / 2)
         for row in table[table["term"] == "differential prediction"].itertuples():
             findings.metrics["calibration_slope"] = row.estimate
@@ -66,7 +74,7 @@ class Heterogeneity(Analysis):
             "The doubly robust effect in groups of rising held-out prediction, with "
             f"{self.level:.0%} intervals. Tied predictions share a group."
         )
-        table = with_intervals(pd.DataFrame(rows), self.level, sample.n_clusters)
+        table = self._with_intervals(pd.DataFrame(rows), held_out)
         draw = partial(draw_intervals, names=["group"], xlabel=f"Effect on {held_out.study.label}")
         findings.add("group_effects", table, caption, draw)
 
@@ -86,7 +94,7 @@ class Heterogeneity(Analysis):
             words=f"{self.level:.0%} interval",
         )
         caption = "The TOC curve: how far the top share's effect exceeds the average effect."
-        table = with_intervals(table, self.level, sample.n_clusters).drop(columns="p")
+        table = self._with_intervals(table, held_out).drop(columns="p")
         findings.add("toc", table, caption, draw)
 
     def _projection(self, held_out: HeldOut, findings: Findings) -> None:

@@ -24,12 +24,15 @@ def histogram(groups: dict[str, tuple[np.ndarray, np.ndarray]], bins: int = 30) 
     return table
 
 
-def with_intervals(table: pd.DataFrame, level: float, n_clusters: float = np.inf) -> pd.DataFrame:
+def with_intervals(
+    table: pd.DataFrame, level: float, n_clusters: float = np.inf, inflation: float = 1.0
+) -> pd.DataFrame:
     """Add `lower`, `upper` and `p` after the columns `estimate` and `se`."""
     table = table.copy()
-    margin = critical_value(level, n_clusters) * table["se"]
+    error = inflation * table["se"]
+    margin = critical_value(level, n_clusters) * error
     after = list(table.columns).index("se") + 1
-    z = (table["estimate"] / table["se"].where(table["se"] > 0)).to_numpy()
+    z = (table["estimate"] / error.where(error > 0)).to_numpy()
     table.insert(after, "lower", table["estimate"] - margin)
     table.insert(after + 1, "upper", table["estimate"] + margin)
     table.insert(after + 2, "p", p_value(z, n_clusters))
