@@ -87,6 +87,8 @@ def test_a_users_file(folder, capsys):
         (["-m", "estimator=glob(nothing*)"], "matches nothing"),
         (["analyses=[kss]"], "Did you mean 'ks'?"),
         (["covariates=basline"], "Did you mean 'baseline'?"),
+        (["analysis=ks"], "analyses=[NAME]"),
+        (["data.sets=[age]"], "data.sets.NAME=VALUE"),
         (["replications=0"], "replications is 0"),
         (["design=empirical", "design.shape=sin"], "Did you mean 'sine'?"),
         (["data=file"], "data.path is required"),
@@ -142,29 +144,40 @@ class Exits(catebench.CateEstimator):
     def fit(self, sample): raise SystemExit(3)
 class Dies(catebench.CateEstimator):
     def fit(self, sample): os.kill(os.getpid(), 9)
+class StoresNothing(catebench.CateEstimator):
+    def __init__(self, alpha=1): pass
 class Wide(catebench.CateEstimator):
     def fit(self, sample): return self
     def predict(self, x): return np.zeros((len(x), 2))
 
 @catebench.hookimpl
 def catebench_estimators():
-    return {"raises": Raises, "exits": Exits, "dies": Dies, "wide": Wide, "constant": Raises}
+    faulty = {"raises": Raises, "exits": Exits, "dies": Dies, "wide": Wide, "stores": StoresNothing}
+    return faulty | {"constant": Raises, "optional": "a_package_that_is_missing:Model"}
 """
 
 
 def test_faulty_plugins_are_reported_by_name_and_the_rest_finishes(folder):
     install_plugin(folder, "unloadable", "import a_package_that_is_missing")
     path = install_plugin(folder, "faulty", FAULTY)
-    swept = spawn("-m", "estimator=raises,dies,exits,wide,constant", "analyses=[]", *FAST, **path)
+    swept = spawn(
+        "-m",
+        "estimator=raises,dies,exits,wide,stores,optional,constant",
+        "analyses=[]",
+        *FAST,
+        **path,
+    )
     assert swept.returncode == 1
     assert "'unloadable' failed to load" in swept.stderr
     assert "'faulty' offers the estimator 'constant'" in swept.stderr
     board = pd.read_csv("results/nsw/leaderboard.csv").set_index("estimator")
-    assert list(board["status"]) == ["finished"] + ["failed"] * 4
+    assert list(board["status"]) == ["finished"] + ["failed"] * 5 + ["skipped"]
     notes = {"raises": "cannot converge", "dies": "died", "exits": "SystemExit", "wide": "shape"}
+    notes |= {"stores": "'stores' cannot be built", "optional": "No module named"}
     assert all(text in board.at[name, "note"] for name, text in notes.items())
-    assert sorted(logged.info.status for logged in mlflow_runs()[1]) == ["FAILED"] * 4 + [
-        "FINISHED"
+    assert sorted(logged.info.status for logged in mlflow_runs()[1]) == ["FAILED"] * 5 + [
+        "FINISHED",
+        "KILLED",
     ]
 
 

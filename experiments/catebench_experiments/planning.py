@@ -61,6 +61,8 @@ def plan(configs: list[dict[str, Any]], typed: set[str], swept: list[str]) -> Pl
 
 
 def _check_counts(config: dict[str, Any]) -> None:
+    if not all(isinstance(part, dict) for part in (config["analysis"], config["only"])):
+        raise InputError("analysis and only take named entries. To choose, type analyses=[NAME].")
     check_type("refit", config["refit"], True)
     for key, least in _COUNTS.items():
         if config[key] is not None or key not in _OPTIONAL:

@@ -5,14 +5,21 @@ import json
 import re
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Self
 
-from catebench import Study
+from catebench import CateEstimator, Sample, Study
+from catebench.errors import InputError, NotInstalled, Unsupported
 from catebench.fingerprint import code_version, fingerprint
 from catebench.registry import defaults, registry
 from catebench.runner import Cell
 
 STUDY_KEYS = [field.name for field in fields(Study) if field.name != "frame"]
+# What a built-in data set declares for one choice of a role does not hold for another.
+_DEPENDENT: dict[str, dict[str, Any]] = {
+    "covariates": {"sets": {}, "strata": {}, "key_controls": ()},
+    "outcome": {"outcome_label": None, "subgroups": {}, "lines": {}, "truth": None},
+    "treatment": {"propensity": None, "truth": None},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,7 @@ class Settings:
         return Cell(
             self.study,
             build("design", self["design"]),
-            build("estimator", self["estimator"]),
+            _estimator(self["estimator"]),
             learner=build("nuisance", self["nuisance"]),
             analyses=[build("analysis", section) for section in analyses],
             **{key: self[key] for key in plain},
@@ -90,12 +97,41 @@ class Settings:
 
 def accepted_keys(kind: str, name: str) -> dict[str, Any]:
     """A plugin's parameters with their defaults."""
-    return defaults(registry().load(kind, name))
+    try:
+        return defaults(registry().load(kind, name))
+    except NotInstalled:
+        if kind != "estimator":
+            raise
+        return {}
 
 
 def build(kind: str, section: dict[str, Any]) -> Any:
     parameters = {key: value for key, value in section.items() if key != "name"}
     return registry().build(kind, section["name"], **parameters)
+
+
+class _Unusable(CateEstimator):
+    """Stands in for an estimator that cannot be built, so that only its own cells are lost."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+    def fit(self, sample: Sample) -> Self:
+        raise self.error
+
+
+def _estimator(section: dict[str, Any]) -> CateEstimator:
+    try:
+        estimator = build("estimator", section)
+        if not isinstance(estimator, CateEstimator):
+            raise TypeError("it must subclass catebench.CateEstimator")
+        return estimator.clone()
+    except NotInstalled as error:
+        return _Unusable(Unsupported(str(error)))
+    except InputError:
+        raise
+    except Exception as error:
+        return _Unusable(InputError(f"'{section['name']}' cannot be built: {error}"))
 
 
 def load_study(section: dict[str, Any] | None) -> Study | None:
@@ -111,12 +147,11 @@ def _load_study(text: str) -> Study:
     if inspect.getfullargspec(loader).varkw:
         return loader(**{key: value for key, value in section.items() if key != "name"})
     study = build("data", own)
-    if "covariates" in changes:
-        # The built-in sets and strata would bring the covariates that were left out back in.
-        study = replace(study, sets={}, strata={}, key_controls=())
-    if "sets" in changes:
-        changes["sets"] = study.sets | changes["sets"]
-    return replace(study, **changes)
+    for key, dependent in _DEPENDENT.items():
+        if key in changes:
+            study = replace(study, **dependent)
+    changed = replace(study, **changes)
+    return replace(changed, sets=study.sets | changed.sets)
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -20,7 +20,7 @@ from catebench_experiments.report import write_report
 
 
 def run_sweep(composer: Composer, only_show: bool = False) -> int:
-    """The exit code is 1 if a cell failed."""
+    """The exit code is 1 if a cell failed, or none finished."""
     for problem in registry().problems:
         say(f"catebench: {problem}")
     sweep = plan(composer.configs(), composer.typed, composer.swept)
@@ -49,7 +49,8 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
     finally:
         terminal.show_leaderboard(stored)
     terminal.show_next_steps(stored)
-    return int(any(run.status == "failed" for run in stored.runs))
+    statuses = {run.status for run in stored.runs}
+    return int("failed" in statuses or "finished" not in statuses)
 
 
 def _prepare(sweep: Plan) -> None:
@@ -101,8 +102,11 @@ def _launch(composer: Composer, sweep: Plan, jobs: list[Job], isolated: bool = F
     try:
         # joblib runs a single worker's jobs in this process.
         composer.launch(task, len(jobs), folder, 2 if isolated else workers)
-    except Exception as error:
-        if isinstance(error, BrokenProcessPool) or type(error).__module__.startswith("submitit"):
-            return False
+    except (InputError, OSError):
         raise
+    except Exception as error:
+        # submitit is optional, so its error for a job that left no result is known by name.
+        if isinstance(error, BrokenProcessPool) or type(error).__name__ == "UncompletedJobError":
+            return False
+        raise InputError(f"The launcher {composer.launcher} failed: {error}") from error
     return True

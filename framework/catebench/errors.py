@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad data or a bad setting. The message names the column or key, and the cure."""
 
 
+class NotInstalled(InputError):
+    """A plugin is registered, but a package that it needs cannot be imported."""
+
+
 class Unsupported(Exception):
     """Raised by an estimator that cannot honour something in a sample; a sweep skips its cell."""
 

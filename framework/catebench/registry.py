@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 from catebench import hookspecs
-from catebench.errors import InputError, unknown
+from catebench.errors import InputError, NotInstalled, unknown
 
 if TYPE_CHECKING:
     from catebench.cate_estimator import CateEstimator
@@ -73,8 +73,8 @@ class Registry:
         target = self.entries[kind][name].target
         try:
             return pkgutil.resolve_name(target) if isinstance(target, str) else target
-        except (ImportError, OSError) as error:
-            raise InputError(f"The {kind} '{name}' cannot be loaded: {error}") from error
+        except Exception as error:
+            raise NotInstalled(f"The {kind} '{name}' cannot be loaded: {error}") from error
 
     def build(self, kind: str, name: str, **parameters: Any) -> Any:
         target = self.load(kind, name)

@@ -40,6 +40,11 @@ class Study:
     title: str = ""
     synthetic: bool = False
 
+    def __post_init__(self) -> None:
+        for key in ("sets", "strata", "subgroups", "lines"):
+            if not isinstance(getattr(self, key), dict):
+                raise InputError(f"data.{key} takes named entries, as in data.{key}.NAME=VALUE.")
+
     @cached_property
     def roles(self) -> dict[str, Any]:
         for key in ("outcome", "treatment", "covariates"):
