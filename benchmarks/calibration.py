@@ -142,7 +142,9 @@ def placebo(seed):
     slow = ["lightgbm_dml", "x_learner", "dr_learner", "econml_forest", "stacked"]
     for name in names + slow * (seed < 30):
         model = catebench.estimator(name).clone(n_trees=50, seed=seed).fit(sample)
-        results[f"{name}, held out"] = slope(sample, model.predict_held_out())
+        fold = sample.folds() if model.held_out_folds else None
+        curve = catebench.HeldOut(None, sample, model.predict_held_out(), fold=fold).ranking
+        results[f"{name}, held out"] = slope(sample, curve)
         results[f"{name}, in sample"] = slope(sample, model.predict(sample.x))
     return results
 

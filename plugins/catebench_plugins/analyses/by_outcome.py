@@ -25,7 +25,7 @@ def mean_effects(
         weight = draw.sample.arm_weight * (1 - draw.sample.treatment)
         shares = np.array([weight * mask for mask in groups(draw)])
         total = np.where(shares.any(axis=1), shares.sum(axis=1), np.nan)
-        curves = (draw.effects, draw.effects + _missed(draw))
+        curves = (draw.ranking, draw.ranking + _missed(draw))
         return np.concatenate([(shares * values).sum(axis=1) / total for values in curves])
 
     estimate = means(held_out)
@@ -49,5 +49,5 @@ def _missed(held_out: HeldOut) -> np.ndarray:
         return np.bincount(group, values)[group] - np.bincount(own, values)[own]
 
     weight = of_others(sample.weight)
-    missed = of_others(sample.weight * (sample.dr_score - held_out.effects))
+    missed = of_others(sample.weight * (sample.dr_score - held_out.ranking))
     return missed / np.where(weight > 1e-9, weight, np.inf)
