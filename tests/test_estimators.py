@@ -132,6 +132,12 @@ def test_the_adapter_takes_any_econml_estimator_or_says_why_not():
         small("econml", model="utilities.os").fit(sample_of(frame))
 
 
+@pytest.mark.filterwarnings("error:Co-variance matrix")
+def test_linear_dml_has_standard_errors_with_a_category():
+    frame = trial().assign(c=np.resize(["x", "y", "z"], 600))
+    assert 0.1 < small("econml_linear").fit(sample_of(frame)).predict_std(frame).mean() < 0.3
+
+
 def test_the_bayesian_causal_forest():
     pytest.importorskip("stochtree")
     frame = trial(300)

@@ -48,9 +48,10 @@ def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
         axes.set_title(wrapped(f"Effect on {outcome}: no split survived pruning"))
     else:
         size = {"fraction": 0.15 / rows, "aspect": 30, "shrink": min(1, 2 / levels), "pad": 0.02}
-        figure.colorbar(
+        bar = figure.colorbar(
             scale, ax=axes, location="bottom", label=wrapped(f"Effect on {outcome}"), **size
         )
+        bar.ax.locator_params(nbins=4)
 
 
 def _label(node: object, row: pd.Series) -> str:

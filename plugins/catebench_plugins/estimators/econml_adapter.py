@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from catebench import CateEstimator, InputError, Sample, Unsupported
 from catebench.sampling import derive_seed
+from catebench.stats.averages import independent_columns
 
 
 class _Adapter(CateEstimator):
@@ -121,8 +122,15 @@ class EconMlLinear(_Adapter):
         self.n_jobs = n_jobs
 
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        # A full set of dummies repeats the intercept, and would void econml's standard errors.
+        matrix = super().matrix(sample.x)
+        kept = independent_columns(np.column_stack([np.ones(len(sample)), matrix]))
+        self.columns_ = np.array(kept[1:], dtype=int) - 1
         model = LinearDML(**_lookups(), random_state=seed)
         return model, np.column_stack([sample.outcome_mean, sample.propensity])
+
+    def matrix(self, x: pd.DataFrame) -> np.ndarray:
+        return super().matrix(x)[:, self.columns_]
 
 
 class _Lookup(RegressorMixin, BaseEstimator):
