@@ -180,6 +180,20 @@ def false_alarms(seed):
     return results
 
 
+def confounding(seed):
+    """The doubly robust ATE from the default nuisances, with 1,000 confounded rows."""
+    results = {}
+    for design in ("nie_wager_a", "nie_wager_c", "nie_wager_d", "wager_athey"):
+        frame = cases.synthetic(design, 1000, seed + 1000)
+        measures = sample_measures(cases.sample_of(frame, seed=seed))
+        error = measures["ate"] - frame["tau"].mean()
+        results |= {
+            f"{design}: bias": error,
+            f"{design}: covered": abs(error) < 1.96 * measures["ate_se"],
+        }
+    return results
+
+
 def leaves(seed):
     """The causal tree's honest 90% leaf intervals, and its tests between leaves at 5%."""
     results = {}
@@ -300,6 +314,7 @@ STUDIES = [
     placebo,
     leak,
     false_alarms,
+    confounding,
     leaves,
     matching,
     first_split,

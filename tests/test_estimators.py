@@ -159,6 +159,13 @@ def test_causal_forest_intervals_cover_on_a_panel_and_need_the_clusters_for_it()
     assert coverage("id") > 0.88 > coverage(None) + 0.05
 
 
+def test_the_average_effect_is_unbiased_under_strong_confounding():
+    design = registry().build("design", "nie_wager_c")
+    samples = [sample_of(design.simulate(generator(seed), 1000), ["x*"]) for seed in range(10)]
+    # Forests alone give 0.72.
+    assert np.mean([sample.dr_score.mean() for sample in samples]) == pytest.approx(1, abs=0.09)
+
+
 def test_importances_name_the_effect_modifier():
     assert small("causal_forest", n_trees=200).fit(sample_of(trial())).importances()["a"] > 0.6
 

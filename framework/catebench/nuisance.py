@@ -9,6 +9,7 @@ from catebench.configurable import Configurable
 from catebench.fingerprint import fingerprint
 from catebench.parallel import threads
 from catebench.sampling import derive_seed
+from catebench.stats.ridge import held_out_ridge
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # No row's inverse-propensity weight may exceed this multiple of its arm's under random assignment.
 MAX_RELATIVE_WEIGHT = 25
+MAX_TREND_COLUMNS = 500
 
 
 def propensity_bounds(treated_share: float) -> tuple[float, float]:
@@ -34,6 +36,10 @@ class NuisanceLearner(Configurable):
 
     def predict_propensity(self, sample: "Sample", seed: int) -> np.ndarray:
         return self.predict_held_out(sample, sample.treatment, sample.weight, seed)
+
+    def predict_arm_mean(self, sample: "Sample", weight: np.ndarray, seed: int) -> np.ndarray:
+        """The outcome's mean in the arm that has the positive weights."""
+        return self.predict_held_out(sample, sample.outcome, weight, seed)
 
 
 class ForestLearner(NuisanceLearner):
@@ -54,6 +60,16 @@ class ForestLearner(NuisanceLearner):
             forest = self.forest(sample, target, weight * (fold != held), seed)
             predictions[fold == held] = forest.predict()[fold == held]
         return predictions
+
+    def predict_arm_mean(self, sample: "Sample", weight: np.ndarray, seed: int) -> np.ndarray:
+        """A forest flattens trends. Under confounding that biases the doubly robust score, so
+        there it learns only what a linear model leaves."""
+        schema, trend = sample.control_schema, np.zeros(len(sample))
+        is_narrow = np.maximum(schema.levels, 1).sum() <= MAX_TREND_COLUMNS
+        if sample.known_propensity is None and is_narrow:
+            fold = sample.folds(self.folds) if self.folds else sample.folds()
+            trend = held_out_ridge(schema.matrix(sample.controls), sample.outcome, weight, fold)
+        return trend + self.predict_held_out(sample, sample.outcome - trend, weight, seed)
 
     def forest(
         self,
@@ -100,10 +116,11 @@ class Nuisances:
         sample, seed = self.sample, derive_seed(self.sample.seed, name)
         if name == "propensity":
             values = sample.learner.predict_propensity(sample, seed)
+        elif name == "outcome_mean":
+            values = sample.learner.predict_held_out(sample, sample.outcome, sample.weight, seed)
         else:
-            arm = {"outcome_0": 1 - sample.treatment, "outcome_1": sample.treatment}.get(name, 1)
-            weight = sample.weight * arm
-            values = sample.learner.predict_held_out(sample, sample.outcome, weight, seed)
+            in_arm = sample.treatment == (name == "outcome_1")
+            values = sample.learner.predict_arm_mean(sample, sample.weight * in_arm, seed)
         values = np.asarray(values, dtype=float)
         if values.shape != (len(sample),) or not np.isfinite(values).all():
             learner = type(sample.learner).__name__

@@ -8,9 +8,9 @@ from catebench.nuisance import ForestLearner
 from catebench.stats.averages import independent_columns
 from catebench.stats.balance import balancing_propensity
 from catebench.stats.logit import logistic
+from catebench.stats.ridge import standardised
 from catebench_plugins.analyses.nuisances import add_overlap
 from catebench_plugins.analyses.summaries import with_intervals
-from catebench_plugins.designs.shapes import standardised
 from catebench_plugins.nuisances.logit import StepwiseLogitLearner
 
 

@@ -12,9 +12,10 @@ from catebench.errors import require_choice, require_range
 from catebench.sampling import derive_seed, generator
 from catebench.stats.averages import mean_with_error, weighted_variance
 from catebench.stats.logit import logistic
+from catebench.stats.ridge import standardised
 from catebench.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
 from catebench_plugins.designs.planting import Planted, outcome_bounds
-from catebench_plugins.designs.shapes import SHAPES, effect_shape, linear_index, standardised
+from catebench_plugins.designs.shapes import SHAPES, effect_shape, linear_index
 
 DEFAULT_ROWS = 4000
 

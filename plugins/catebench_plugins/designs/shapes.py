@@ -5,16 +5,11 @@ import numpy as np
 from catebench import Sample
 from catebench.stats.logit import fit_logit
 from catebench.stats.quantiles import weighted_ranks
+from catebench.stats.ridge import standardised
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Slope
 
 SHAPES = ("sine", "zero", "constant", "linear", "step", "interaction", "learned")
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and variance 1; a constant one is 0."""
-    varies = np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
-    return (values - values.mean(axis=0)) / np.where(varies, values.std(axis=0), np.inf)
 
 
 def linear_index(sample: Sample, columns: np.ndarray, is_trial: bool) -> np.ndarray:
