@@ -199,7 +199,9 @@ def test_forest_size_ends_at_the_runs_own_error():
     findings = analyse(study_of(trial()), ["forest_size"], "random_forest").findings
     score = findings.tables["forest_size"].query("target == 'doubly robust score'")
     assert score["mse"].iloc[-1] == pytest.approx(findings.metrics["score_mse"])
-    assert score["mse"].is_monotonic_decreasing and np.allclose(score["rmse"] ** 2, score["mse"])
+    ten = analyse(study_of(trial()), [], small("random_forest", n_trees=10)).findings.metrics
+    assert score["mse"].iloc[0] == pytest.approx(ten["score_mse"])
+    assert np.allclose(score["rmse"] ** 2, score["mse"])
 
 
 def test_the_jobs_first_experiment(folder):
