@@ -13,11 +13,14 @@ from sklearn.tree import DecisionTreeRegressor
 
 from catebench.parallel import threads
 from catebench.trees.binning import Binning
+from catebench.trees.cuts import room_for_cuts
 from catebench.trees.forest import Forest, ForestSettings
-from catebench.trees.growing import LEAF, grow, route
+from catebench.trees.growing import Candidates, grow
+from catebench.trees.histograms import histograms
 from catebench.trees.pruning import PrunedTree, _keep_splits, _prune
-from catebench.trees.rules import CONTRAST, MEAN, SLOPE, Rule
+from catebench.trees.rules import CONTRAST, MEAN, SLOPE, Rule, with_lanes
 from catebench.trees.targets import Mean, Slope
+from catebench.trees.tree import find_leaves
 
 SEEDS = st.integers(0, 10**6)
 
@@ -25,10 +28,28 @@ SEEDS = st.integers(0, 10**6)
 def grown(rule, matrix, levels, data, cluster=None):
     bins = Binning(matrix, levels).bin(matrix, cluster)
     rows, width = np.arange(len(matrix), dtype=np.uint32), len(bins.categorical)
-    columns, state = np.arange(width, dtype=np.uint32), np.zeros(1, np.uint64)
-    return grow(
-        rule, bins, np.ascontiguousarray(data), rows, columns, np.array([width]), state
-    ), bins
+    every = Candidates(np.arange(width, dtype=np.uint32), np.array([width]), np.zeros(1, np.uint64))
+    space = histograms(len(rows), width), room_for_cuts(width)
+    return grow(rule, bins, with_lanes(rule, np.ascontiguousarray(data)), rows, every, *space), bins
+
+
+def node_members(tree, bins):
+    members = {0: np.arange(len(bins.codes))}
+    for node, child in enumerate(tree.left):
+        if child != node:
+            rows = members[node]
+            left = tree.mask[node] >> bins.codes[rows, tree.column[node]].astype(np.uint64) & 1 == 1
+            members[child], members[child + 1] = rows[left], rows[~left]
+    return members
+
+
+def all_splits(matrix, n_values):
+    return [
+        (column <= cut) | (np.isnan(column) & missing_left)
+        for column in matrix.T
+        for cut in range(n_values)
+        for missing_left in (False, True)
+    ]
 
 
 def plain_gain(rule, left, w, y, z):
@@ -78,14 +99,49 @@ def test_property_the_first_split_is_the_best_of_all(rule, seed, width, periods,
     ]
     tree, _ = grown(rule, matrix, np.zeros(width, int), np.column_stack([w, y, z]), cluster)
 
-    splits = [
-        (column <= cut) | (np.isnan(column) & missing_left)
-        for column in matrix.T
-        for cut in range(12)
-        for missing_left in (False, True)
-    ]
-    best = max(0, *(plain_gain(rule, left, w, y, z) for left in splits))
+    best = max(0, *(plain_gain(rule, left, w, y, z) for left in all_splits(matrix, 12)))
     assert tree.gain[0] == pytest.approx(best, rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "rule", [Rule(MEAN, 100), Rule(SLOPE, 1, 50, 0.05), Rule(CONTRAST, 1, 50, 0.0, 2.0)]
+)
+@pytest.mark.parametrize("trouble", ["none", "far apart", "outlier", "heavy weights"])
+def test_property_every_split_of_a_large_tree_is_the_best_of_all(rule, trouble):
+    """Large nodes are summed in chunks, or get their sums by subtraction, all in float32."""
+    rng, n = np.random.default_rng(1), 6000
+    cluster = np.arange(n) // 2
+    matrix = rng.integers(0, 5, (n, 5)).astype(float)
+    matrix[:, :4] = matrix[cluster, :4]
+    matrix[rng.random(n) < 0.1, 4] = np.nan
+    z = {MEAN: np.zeros(n), SLOPE: rng.standard_normal(n), CONTRAST: rng.permutation(n) % 2}[
+        rule.kind
+    ]
+    w, y = rng.uniform(0.2, 2, n), rng.standard_normal(n) + matrix[:, 1] * (1 + z)
+    y += 1e7 * (matrix[:, 0] == 0) * (trouble == "far apart")
+    y[0] += 1e7 * (trouble == "outlier")
+    w *= 1 + 1e3 * (matrix[:, 0] == 0) * (trouble == "heavy weights")
+    tree, bins = grown(rule, matrix, np.zeros(5, int), np.column_stack([w, y, z]), cluster)
+
+    members = node_members(tree, bins)
+    for node in [node for node, rows in members.items() if len(rows) > 500]:
+        rows = members[node]
+        best = max(
+            plain_gain(rule, left, w[rows], y[rows], z[rows])
+            for left in all_splits(matrix[rows], 5)
+        )
+        chosen = np.isin(rows, members[tree.left[node]])  # At a leaf that is all rows.
+        assert plain_gain(rule, chosen, w[rows], y[rows], z[rows]) >= 0.99 * best
+    leaves = find_leaves(tree, bins.codes, np.arange(n, dtype=np.uint32))
+    assert all((leaves[members[leaf]] == leaf).all() for leaf in np.unique(leaves))
+
+
+@given(seed=SEEDS)
+def test_property_bins_are_those_of_searchsorted(seed):
+    values = np.random.default_rng(seed).standard_cauchy((300, 1)).round(seed % 3)
+    for column in Binning(values[:200], np.zeros(1, int), resolution=4).columns:
+        probes = np.append(values, column.cuts)
+        np.testing.assert_array_equal(column.bin(probes), np.searchsorted(column.cuts, probes))
 
 
 @given(seed=SEEDS)
@@ -94,7 +150,7 @@ def test_property_a_category_is_split_at_its_best_subset(seed):
     level, w, z = rng.integers(0, 6, 120), rng.uniform(0.5, 2, 120), np.zeros(120)
     y = 3 * rng.permutation(6)[level] + rng.standard_normal(120)
     tree, bins = grown(Rule(MEAN), level[:, None] * 1.0, np.array([6]), np.column_stack([w, y, z]))
-    left = (tree.mask[0] >> bins.by_column[0].astype(np.uint64)) & 1 == 1
+    left = (tree.mask[0] >> bins.codes[:, 0].astype(np.uint64)) & 1 == 1
     subsets = [subset for size in range(1, 6) for subset in combinations(range(6), size)]
     best = max(plain_gain(Rule(MEAN), np.isin(level, subset), w, y, z) for subset in subsets)
     assert plain_gain(Rule(MEAN), left, w, y, z) == pytest.approx(best)
@@ -142,9 +198,8 @@ def test_a_whole_tree_and_its_pruning_equal_scikit_learn(penalty):
     tree = _keep_splits(
         tree, _prune(tree, np.ones(len(tree.gain)), np.array([1.0 * penalty]))[0][:, 0]
     )
-    rows, fitted = np.arange(500, dtype=np.uint32), np.empty(500)
-    for start, end in route(tree, bins.by_column, rows)[tree.column == LEAF]:
-        fitted[rows[start:end]] = np.average(y[rows[start:end]], weights=w[rows[start:end]])
+    leaves = find_leaves(tree, bins.codes, np.arange(500, dtype=np.uint32))
+    fitted = np.bincount(leaves, w * y)[leaves] / np.bincount(leaves, w)[leaves]
     peer = DecisionTreeRegressor(min_samples_leaf=15, ccp_alpha=penalty / w.sum()).fit(matrix, y, w)
     np.testing.assert_allclose(fitted, peer.predict(matrix))
 
@@ -190,5 +245,5 @@ def test_the_gradient_is_the_derivative_of_the_estimate(kind):
 
 def test_a_mass_point_takes_one_bin():
     values = np.append(np.zeros(9000), np.arange(1, 1001))[:, None]
-    counts = np.bincount(Binning(values, np.zeros(1, int)).bin(values).by_column[0])
+    counts = np.bincount(Binning(values, np.zeros(1, int)).bin(values).codes[:, 0])
     assert len(counts) >= 60 and counts[0] == 9000 and counts[1:].max() <= 35

@@ -173,9 +173,14 @@ def test_importances_name_the_effect_modifier():
 def test_seeds_share_nothing():
     sample = sample_of(trial(200))
     first, second = (
-        small("causal_forest", seed=seed).fit(sample).forest_._seeds for seed in (1, 2)
+        {
+            word
+            for batch in small("causal_forest", seed=seed).fit(sample).forest_._batches.values()
+            for word in batch.seeds.flat
+        }
+        for seed in (1, 2)
     )
-    assert not set(first.flat) & set(second.flat)
+    assert first and not first & second
 
 
 def test_stacked_beats_the_forest_on_a_smooth_effect_and_falls_back_without_one():

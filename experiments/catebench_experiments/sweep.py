@@ -56,7 +56,7 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
 def _prepare(sweep: Plan) -> None:
     """Compile once for all workers, and let a design refuse its settings before any cell runs."""
     if not is_compiled():
-        say("Compiling the tree engine. This takes about 15 seconds, once per installation.")
+        say("Compiling the tree engine. This takes about 20 seconds, once per installation.")
         compile_engine()
     cache = DiskCache(storage.private_folder(sweep.out) / "cache")
     for settings in {cell.contest: cell for cell in sweep.cells}.values():

@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from catebench.trees.jit import kernel
+
 BINS = 64
 MISSING = BINS - 1
 OTHER_LEVEL = BINS - 2
 
 
 class Bins(NamedTuple):
-    """The same bins in two layouts: histograms read along rows, and routing along columns."""
-
-    by_row: np.ndarray
-    by_column: np.ndarray
+    codes: np.ndarray  # the bin of each row in each column
     categorical: np.ndarray
     # In a panel most columns are steady over a person's run of rows, which then count as one.
-    run: np.ndarray
+    run: np.ndarray  # empty where that would gain little
     steady: np.ndarray
 
 
@@ -33,11 +32,10 @@ class BinnedColumn:
 
     def bin(self, values: np.ndarray) -> np.ndarray:
         if self.cuts is not None:
-            bins = np.searchsorted(self.cuts, values)
-        else:
-            level = values - self.first_level
-            bins = np.where((level >= 0) & (level < OTHER_LEVEL), level, OTHER_LEVEL)
-        return np.where(np.isnan(values), MISSING, bins)
+            return _search(np.append(self.cuts, np.full(BINS, np.inf)), np.array(values, float))
+        level = values - self.first_level
+        bins = np.where((level >= 0) & (level < OTHER_LEVEL), level, OTHER_LEVEL)
+        return np.where(np.isnan(values), MISSING, bins).astype(np.uint8)
 
 
 class Binning:
@@ -68,14 +66,28 @@ class Binning:
         for index, column in enumerate(self.columns):
             by_column[index] = column.bin(matrix[:, column.source])
         categorical = np.array([column.cuts is None for column in self.columns])
-        run, steady = np.zeros(len(matrix), np.uint32), np.zeros(len(self.columns), bool)
+        run, steady = np.zeros(0, np.uint32), np.zeros(len(self.columns), bool)
         if (
             cluster is not None
             and (continues := cluster[1:] == cluster[:-1]).sum() > len(cluster) / 3
         ):
-            run[1:] = np.cumsum(~continues)
+            run = np.append(0, np.cumsum(~continues)).astype(np.uint32)
             steady = ~((by_column[:, 1:] != by_column[:, :-1]) & continues).any(axis=1)
-        return Bins(np.ascontiguousarray(by_column.T), by_column, categorical, run, steady)
+        return Bins(np.ascontiguousarray(by_column.T), categorical, run, steady)
+
+
+@kernel
+def _search(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """numpy's `searchsorted` without its branches, which take most of its time."""
+    bins = np.empty(len(values), np.uint8)
+    for row in range(len(values)):
+        below = np.uint64(0)
+        for power in range(5, -1, -1):
+            below += np.uint64(
+                cuts[below + np.uint64((1 << power) - 1)] < values[row]
+            ) << np.uint64(power)
+        bins[row] = MISSING if np.isnan(values[row]) else below
+    return bins
 
 
 def _cuts(values: np.ndarray, most: int) -> np.ndarray:

@@ -1,18 +1,24 @@
 """Honest forests on whole clusters, for a conditional mean or a conditional slope."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from catebench.errors import Unsupported, require_range
 from catebench.parallel import thread_map
 from catebench.sampling import generator, seed_sequence
-from catebench.trees.bagging import add_leaf_means, count_splits, draw_rows, fill_leaves
-from catebench.trees.binning import Binning, Bins
-from catebench.trees.growing import Tree, grow, route
-from catebench.trees.rules import MEAN, SLOPE, Rule
+from catebench.trees.bagging import (
+    BAG,
+    Bags,
+    Batch,
+    add_predictions,
+    add_spreads,
+    count_splits,
+    grow_batch,
+)
+from catebench.trees.binning import Binning
+from catebench.trees.rules import MEAN, SLOPE, Rule, with_lanes
 from catebench.trees.targets import Mean, Slope
 
 
@@ -30,11 +36,6 @@ class ForestSettings:
         require_range("min_leaf", self.min_leaf, 1)
         require_range("bag_share", self.bag_share, 0.01, 0.95)
         require_range("column_share", 1 if self.column_share is None else self.column_share, 0, 1)
-
-
-class _Member(NamedTuple):
-    tree: Tree
-    means: np.ndarray
 
 
 class Forest:
@@ -59,20 +60,20 @@ class Forest:
         self._target, self._settings = target, settings
         self._binning = Binning(matrix, levels)
         self._bins = self._binning.bin(matrix, cluster)
-        self._cluster = np.unique(cluster, return_inverse=True)[1].astype(np.uint32)
-        self._active = target.weight > 0
-        self._pool = np.unique(self._cluster[self._active])
-        self._bag_size = max(1, int(settings.bag_share * len(self._pool)))
-        words = seed_sequence(seed, "trees").generate_state(3 * settings.n_trees, np.uint64)
-        self._seeds = words.reshape(-1, 3)  # of the bag, its halves and the splits
-        self._seeds[1::2, 0] = self._seeds[: settings.n_trees - 1 : 2, 0]
-        self._members: list[_Member | None] = [None] * settings.n_trees
-        grower = self._grower(grown_on or target, seed, keep_trees)
-        self._out_of_bag = self._sum_over_trees(grower, self._blank(self._bins))
+        numbers, active = (
+            np.unique(cluster, return_inverse=True)[1].astype(np.uint32),
+            target.weight > 0,
+        )
+        pool = np.unique(numbers[active])
+        self._bags = Bags(numbers, active, pool, max(1, int(settings.bag_share * len(pool))))
+        # Batches do not depend on the thread count, so neither does the order of the sums.
+        self._batch_size = 2 * int(np.clip(1_000_000 // len(cluster), 2, 32))
+        self._batches: dict[int, Batch] = {}
+        self._out_of_bag = self._grow(grown_on or target, seed, keep_trees)
 
     def predict(self, matrix: np.ndarray | None = None, n_trees: int | None = None) -> np.ndarray:
         """The estimate from the leaves' moments, averaged over the first `n_trees` trees."""
-        return self._target.solve(self._moments(matrix, self._bin(matrix), n_trees))
+        return self._target.solve(self._moments(self._codes(matrix), n_trees))
 
     def predict_std(self, matrix: np.ndarray | None = None) -> np.ndarray:
         """Standard errors from the spread of the linearised estimate between and within pairs."""
@@ -80,23 +81,14 @@ class Forest:
 
         if self._settings.n_trees < 50:
             raise Unsupported("Standard errors need at least 50 trees. Raise n_trees.")
-        bins = self._bin(matrix)
-        moments = self._moments(matrix, bins)
+        codes = self._codes(matrix)
+        moments = self._moments(codes)
         gradient = self._target.gradient(moments / moments[:, -1:])
 
-        def add_pair(index: int, sums: np.ndarray) -> None:
-            if index % 2 == 0:
-                return
-            rows = self._rows(index, bins)
-            leaves = [self._blank(bins), self._blank(bins)]
-            for offset, leaf in enumerate(leaves):
-                self._add_member(self._members[index - offset], bins, rows, leaf)
-            first, second = (np.einsum("ij,ij->i", leaf, gradient) for leaf in leaves)
-            sums[0] += leaves[0][:, -1]
-            sums[1] += (first + second) ** 2 / 4
-            sums[2] += (first - second) ** 2 / 4
+        def add(first: int, sums: np.ndarray) -> None:
+            add_spreads(self._batches[first], gradient, codes, self._bags, matrix is None, sums)
 
-        pairs, between, noise = self._sum_over_trees(add_pair, np.zeros((3, len(gradient))))
+        pairs, between, noise = self._sum_over_batches(add, (len(codes), 3)).T
         pairs = np.maximum(pairs, 1)
         between, noise = between / pairs, noise / pairs
         # The mean of a flat prior on variances, given the noisy difference, is never negative.
@@ -108,100 +100,78 @@ class Forest:
     def importances(self) -> np.ndarray:
         """Each covariate's share of the splits at depths 1 to 4, weighted by 1 / depth^2."""
         counts = np.zeros((4, len(self._binning.columns)))
-        for member in filter(None, self._members):
-            count_splits(member.tree, counts)
+        for batch in self._batches.values():
+            count_splits(batch, counts)
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         weighted = (shares / np.arange(1, 5)[:, None] ** 2).sum(axis=0)
         sources = [column.source for column in self._binning.columns]
         return np.bincount(sources, weighted, self._binning.n_sources) / (weighted.sum() or 1)
 
-    def _grower(
-        self, grown_on: Mean | Slope, seed: int, keep_trees: bool
-    ) -> Callable[[int, np.ndarray], None]:
+    def _grow(self, grown_on: Mean | Slope, seed: int, keep_trees: bool) -> np.ndarray:
+        """Grow the trees, and return the sums of their out-of-bag moments."""
         settings, width = self._settings, len(self._binning.columns)
         leaf, balance = int(settings.min_leaf), float(settings.balance)
-        is_slope = isinstance(grown_on, Slope)
-        rule = Rule(SLOPE, 1, leaf, balance) if is_slope else Rule(MEAN, leaf, 0, balance)
-        data, moments = grown_on.growing_data(), self._target.moments()
+        rule = Rule(SLOPE if isinstance(grown_on, Slope) else MEAN, leaf, leaf, balance)
+        data, moments = (
+            with_lanes(rule, grown_on.growing_data()),
+            np.ascontiguousarray(self._target.moments()),
+        )
         if settings.column_share is None:
             typical = min(width, np.ceil(np.sqrt(width) + 20))
-            tries = generator(seed, "tries").poisson(typical, 1024).clip(1, width)
+            tries = np.sort(generator(seed, "tries").poisson(typical, 1024).clip(1, width))
         else:
             tries = np.array([max(1, round(settings.column_share * width))])
+        columns = int(tries.max()) if settings.columns_per_tree else width
+        words = seed_sequence(seed, "trees").generate_state(3 * settings.n_trees, np.uint64)
+        seeds = words.reshape(-1, 3)
+        seeds[1::2, BAG] = seeds[: settings.n_trees - 1 : 2, BAG]
 
-        def add_tree(index: int, sums: np.ndarray) -> None:
-            out_of_bag, growing, estimating = self._draw(index)
-            state, columns = self._seeds[index, 2:].copy(), np.arange(width, dtype=np.uint32)
-            if settings.columns_per_tree:
-                columns = np.random.default_rng(state).permutation(columns)[: tries.max()]
-            tree = grow(rule, self._bins, data, growing, columns, tries, state)
-            span = route(tree, self._bins.by_column, estimating)
-            member = _Member(tree, fill_leaves(tree, span, estimating, moments))
-            self._add_member(member, self._bins, out_of_bag, sums)
+        def add(first: int, sums: np.ndarray) -> None:
+            own = seeds[first : first + self._batch_size]
+            batch = grow_batch(
+                rule, self._bins, self._bags, data, moments, tries, columns, own, sums
+            )
             if keep_trees:
-                self._members[index] = member
+                self._batches[first] = batch
 
-        return add_tree
+        return self._sum_over_batches(add, moments.shape)
 
-    def _moments(
-        self, matrix: np.ndarray | None, bins: Bins, n_trees: int | None = None
-    ) -> np.ndarray:
-        def add_tree(index: int, sums: np.ndarray) -> None:
-            if n_trees is None or index < n_trees:
-                self._add_member(self._members[index], bins, self._rows(index, bins), sums)
+    def _moments(self, codes: np.ndarray, n_trees: int | None = None) -> np.ndarray:
+        is_training = codes is self._bins.codes
 
-        if matrix is None and n_trees is None:
+        def add(first: int, sums: np.ndarray) -> None:
+            batch = self._batches[first]
+            count = min(len(batch.seeds), int(n_trees or self._settings.n_trees) - first)
+            add_predictions(batch, count, codes, self._bags, is_training, sums)
+
+        if is_training and n_trees is None:
             sums = self._out_of_bag
         else:
-            sums = self._sum_over_trees(add_tree, self._blank(bins))
+            sums = self._sum_over_batches(add, (len(codes), self._target.n_moments))
         lacking = ~self._target.solvable(sums)
         if not lacking.any():
             return sums
         # Too few trees reached these rows, so they get the estimate of a tree without splits.
-        moments = self._target.moments()
+        moments, cluster = self._target.moments(), self._bags.cluster
         overall = np.broadcast_to(moments.sum(axis=0), sums.shape)
-        if matrix is None:
-            own = [np.bincount(self._cluster, column)[self._cluster] for column in moments.T]
+        if is_training:
+            own = [np.bincount(cluster, column)[cluster] for column in moments.T]
             overall = overall - np.column_stack(own)
         return np.where(lacking[:, None], overall / len(moments), sums)
 
-    def _sum_over_trees(
-        self, add: Callable[[int, np.ndarray], None], total: np.ndarray
+    def _sum_over_batches(
+        self, add: Callable[[int, np.ndarray], None], shape: tuple[int, ...]
     ) -> np.ndarray:
-        """Batches do not depend on the thread count, so neither does the order of the sums."""
+        """`add` gets the number of a batch's first tree, and zeros to add to."""
 
-        def sum_batch(batch: range) -> np.ndarray:
-            sums = np.zeros_like(total)
-            for index in batch:
-                add(index, sums)
+        def sum_batch(first: int) -> np.ndarray:
+            add(first, sums := np.zeros(shape))
             return sums
 
-        for sums in thread_map(sum_batch, self._batches()):
+        total = np.zeros(shape)
+        for sums in thread_map(sum_batch, range(0, self._settings.n_trees, self._batch_size)):
             total += sums
         return total
 
-    def _batches(self) -> Iterator[range]:
-        size = int(np.clip(2_000_000 // len(self._cluster), 4, 32))
-        trees = range(self._settings.n_trees)
-        return (trees[first : first + size] for first in trees[::size])
-
-    @staticmethod
-    def _add_member(member: _Member | None, bins: Bins, rows: np.ndarray, sums: np.ndarray) -> None:
-        assert member is not None, "this forest kept no trees"
-        span = route(member.tree, bins.by_column, rows)
-        add_leaf_means(member.tree, span, rows, member.means, sums)
-
-    def _draw(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        seeds = self._seeds[index]
-        return draw_rows(self._cluster, self._active, self._pool, self._bag_size, seeds)
-
-    def _rows(self, index: int, bins: Bins) -> np.ndarray:
-        if bins is self._bins:
-            return self._draw(index)[0]
-        return np.arange(len(bins.by_row), dtype=np.uint32)
-
-    def _bin(self, matrix: np.ndarray | None) -> Bins:
-        return self._bins if matrix is None else self._binning.bin(matrix)
-
-    def _blank(self, bins: Bins) -> np.ndarray:
-        return np.zeros((len(bins.by_row), self._target.n_moments))
+    def _codes(self, matrix: np.ndarray | None) -> np.ndarray:
+        return (self._bins if matrix is None else self._binning.bin(matrix)).codes

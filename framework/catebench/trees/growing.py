@@ -1,120 +1,109 @@
-"""Grow one tree, and send rows down it."""
+"""Grow one tree."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from catebench.trees.binning import BINS, Bins
-from catebench.trees.jit import kernel, step
-from catebench.trees.lanes import WIDTH
-from catebench.trees.rules import Rule, relabel
-from catebench.trees.splitting import HISTOGRAM_ROWS, ONE, Workspace, best_split
+from catebench.trees.binning import Bins
+from catebench.trees.cuts import Cuts
+from catebench.trees.histograms import SUBTRACTED_FROM, Histograms, adds_up, keep, subtract_next
+from catebench.trees.jit import NONE, ONE, kernel, step
+from catebench.trees.rules import CHUNK, SLOPE, Data, Rule, gather, may_split, smallest_leaf
+from catebench.trees.shuffling import random_below, shuffle_front
+from catebench.trees.splitting import NOT_KEPT, best_split
+from catebench.trees.tree import ALL_LEFT, Tree
 
-LEAF = -1
-
-
-class Tree(NamedTuple):
-    """Nodes in breadth-first order. The children of node i are left[i] and left[i] + 1."""
-
-    column: np.ndarray  # LEAF at a leaf
-    mask: np.ndarray  # the bins that go left
-    left: np.ndarray
-    gain: np.ndarray
+NODE, START, SIZE = 0, 1, 2  # the columns of the queue
 
 
-@step
-def random_below(state: np.ndarray, bound: int) -> int:
-    """The next draw from 0 to bound - 1 of a SplitMix64 stream, kept in `state[0]`."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]
+class Candidates(NamedTuple):
+    """A split tries a random number, drawn from the sorted `tries`, of the `columns`."""
 
-
-@step
-def shuffle_front(state: np.ndarray, items: np.ndarray, count: int) -> None:
-    """Put a random `count` of the items first."""
-    for index in range(count):
-        other = index + random_below(state, len(items) - index)
-        items[index], items[other] = items[other], items[index]
-
-
-@step
-def _partition(column: np.ndarray, mask: np.uint64, rows: np.ndarray, spare: np.ndarray) -> int:
-    """Put the rows that go left first, in order and without a branch; return their number."""
-    n_left = n_right = np.uint64(0)
-    for row in rows:
-        goes_left = (mask >> np.uint64(column[row])) & ONE
-        rows[n_left] = spare[n_right] = row
-        n_left += goes_left
-        n_right += ONE - goes_left
-    for position in range(n_right):
-        rows[n_left + np.uint64(position)] = spare[np.uint64(position)]
-    return np.int64(n_left)  # type: ignore[return-value]
+    columns: np.ndarray
+    tries: np.ndarray
+    state: np.ndarray  # of the random stream
 
 
 @kernel
 def grow(
     rule: Rule,
     bins: Bins,
-    data: np.ndarray,
+    data: Data,
     rows: np.ndarray,
-    columns: np.ndarray,
-    tries: np.ndarray,
-    state: np.ndarray,
+    candidates: Candidates,
+    space: Histograms,
+    cuts: Cuts,
 ) -> Tree:
-    """Grow on `rows` (uint32; reordered). A split tries a random number, drawn from `tries`, of
-    the `columns`. `data` has each row's weight, response and exposure."""
-    smallest = max(rule.min_rows, 2 * rule.min_side, 1)
-    room = 2 * (len(rows) // smallest) + 1
-    column, mask = np.empty(room, np.int32), np.empty(room, np.uint64)
-    left, gain = np.empty(room, np.int32), np.empty(room, np.float32)
-    start, end = np.empty(room, np.int64), np.empty(room, np.int64)
-    spare, has_runs = np.empty(len(rows), np.uint32), bins.run[-1] > 0
-    # numba aligns arrays to 32 bytes, so no row of lanes straddles two cache lines.
-    space = Workspace(
-        np.zeros((len(rows), WIDTH), np.float32),
-        np.empty(len(rows), np.uint32),
-        np.empty((len(rows), WIDTH), np.float32),
-        np.zeros((HISTOGRAM_ROWS, WIDTH), np.float32),
-        np.empty(BINS, np.int64),
-    )
-
-    start[0], end[0] = 0, len(rows)
-    node, count = 0, 1
-    while node < count:
-        here = rows[start[node] : end[node]]
-        column[node], mask[node], left[node], gain[node] = LEAF, 0, 0, 0
-        if len(here) >= 2 * smallest and relabel(rule, data, here, space.labels):
-            tried = tries[random_below(state, len(tries))]
-            shuffle_front(state, columns, tried)
-            gain[node], column[node], mask[node] = best_split(
-                rule, bins, here, columns[:tried], space, has_runs
-            )
-        if column[node] != LEAF:
-            n_left = _partition(bins.by_column[column[node]], mask[node], here, spare)
-            left[node] = count
-            start[count], end[count] = start[node], start[node] + n_left
-            start[count + 1], end[count + 1] = end[count], end[node]
-            count += 2
-        node += 1
-    return Tree(
-        column[:count].copy(), mask[:count].copy(), left[:count].copy(), gain[:count].copy()
-    )
+    """Grow on `rows` (uint32), depth first, so that a branch's rows stay in the cache."""
+    room = 2 * (len(rows) // smallest_leaf(rule)) + 1
+    column, mask = np.zeros(room, np.uint32), np.full(room, ALL_LEFT)
+    left, gain = np.arange(room, dtype=np.uint32), np.zeros(room, np.float32)
+    # The children of a node get their rows in the other copy.
+    copies, queue = np.concatenate((rows, rows)), np.empty((room, 3), np.int64)
+    tree = Tree(column, mask, left, gain)
+    count = _split_nodes(tree, rule, bins, data, copies, queue, candidates, space, cuts)
+    return Tree(column[:count], mask[:count], left[:count], gain[:count])
 
 
-@kernel
-def route(tree: Tree, by_column: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Reorder `rows` (uint32) so that node i holds rows[span[i, 0] : span[i, 1]]; return `span`."""
-    span = np.empty((len(tree.column), 2), np.int64)
-    spare = np.empty(len(rows), np.uint32)
-    span[0, 0], span[0, 1] = 0, len(rows)
-    for node in range(len(tree.column)):
-        if tree.column[node] != LEAF:
-            start, end, child = span[node, 0], span[node, 1], tree.left[node]
-            column = by_column[tree.column[node]]
-            middle = start + _partition(column, tree.mask[node], rows[start:end], spare)
-            span[child, 0], span[child, 1] = start, middle
-            span[child + 1, 0], span[child + 1, 1] = middle, end
-    return span
+@step
+def _split_nodes(
+    tree: Tree,
+    rule: Rule,
+    bins: Bins,
+    data: Data,
+    copies: np.ndarray,
+    queue: np.ndarray,
+    candidates: Candidates,
+    space: Histograms,
+    cuts: Cuts,
+) -> int:
+    """Return the number of nodes. A larger child takes its parent's place in the queue."""
+    (columns, tries, state), n_rows = candidates, len(copies) // 2
+    # Subtraction needs every column's histogram, and lanes that are the same in every node.
+    subtracts = rule.kind != SLOPE and 2 * tries[len(tries) // 2] > len(columns)
+    queue[0], place, count = (0, 0, n_rows), 1, 1
+    while place:
+        place -= 1
+        node, start, size = queue[place, NODE], queue[place, START], queue[place, SIZE]
+        if size < 2 * smallest_leaf(rule):
+            continue
+        rows = copies[start : start + size]
+        total = gather(rule, data, rows, space.lanes)
+        if not may_split(rule, total):
+            continue
+        tried = columns[: tries[random_below(state, len(tries))]]
+        shuffle_front(state, columns, len(tried))
+        is_kept = size > (SUBTRACTED_FROM if subtracts else CHUNK)
+        if is_kept and not (subtracts and node and adds_up(space.kept[place, tried[0]], total)):
+            keep(bins, rows, columns if subtracts else tried, place, space)
+        kept_at = place if is_kept else NOT_KEPT
+        gain, column, mask = best_split(rule, bins, rows, tried, total, kept_at, space, cuts)
+        if gain == 0:
+            continue
+
+        tree.column[node], tree.mask[node] = column, mask
+        tree.left[node], tree.gain[node] = count, gain
+        start += n_rows if start < n_rows else -n_rows
+        n_left = _partition(bins.codes[:, column], mask, rows, copies[start:])
+        left_is_larger = 2 * n_left > size
+        queue[place + 1 - left_is_larger] = count, start, n_left
+        queue[place + left_is_larger] = count + 1, start + n_left, size - n_left
+        if subtracts and queue[place, SIZE] > SUBTRACTED_FROM:
+            smaller = copies[queue[place + 1, START] :][: queue[place + 1, SIZE]]
+            gather(rule, data, smaller, space.lanes)
+            keep(bins, smaller, columns, place + 1, space)
+            subtract_next(space.kept, place, columns)
+        place, count = place + 2, count + 2
+    return count
+
+
+@step
+def _partition(codes: np.ndarray, mask: np.uint64, rows: np.ndarray, into: np.ndarray) -> int:
+    """Copy the rows that go left forwards and the others backwards; return the first's number."""
+    front, back = NONE, np.uint64(len(rows) - 1)
+    for position in range(len(rows)):
+        row = rows[position]
+        goes_left = (mask >> np.uint64(codes[row])) & ONE
+        into[front] = into[back] = row
+        front, back = front + goes_left, back + goes_left - ONE
+    return np.int64(front)  # type: ignore[return-value]

@@ -11,6 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+
+# In a kernel, an unsigned number and a plain one would combine to a float.
+NONE, ONE = np.uint64(0), np.uint64(1)
 
 _config: Any = numba.config  # Its attributes are set at run time.
 _HERE = Path(__file__).parent
@@ -33,7 +37,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """A piece of a kernel. It may not allocate, which spares it all reference counting."""
+    """A piece of a kernel. It counts no references, so it may not allocate or return an array."""
     options: dict[str, Any] = _OPTIONS | {
         "_nrt": False,
         "forceinline": True,

@@ -19,5 +19,7 @@ def compile_engine() -> None:
     rows = np.arange(40)
     matrix, levels = np.column_stack([rows, rows % 3]).astype(float), np.zeros(2, dtype=int)
     target = Mean(rows / 40, np.ones(40))
-    Forest(matrix, levels, target, rows, ForestSettings(2), seed=0).importances()
+    forest = Forest(matrix, levels, target, rows, ForestSettings(50), seed=0)
+    forest.predict_std(matrix)
+    forest.importances()
     PrunedTree(matrix, levels, Rule(MEAN), target, target, rows % 2, rows)

@@ -1,0 +1,111 @@
+"""List a node's possible cuts, each as the sums of its left child."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe import numbers
+
+from catebench.trees.binning import BINS, MISSING
+from catebench.trees.jit import NONE, ONE, kernel, step
+from catebench.trees.lanes import WIDTH, Lanes, load, pack, store, unpack
+from catebench.trees.rules import W, label_sum
+
+trailing_zeros: Any = numbers.trailing_zeros
+MISSING_BIT = np.uint64(1 << MISSING)
+
+
+class Cuts(NamedTuple):
+    left: np.ndarray
+    handicaps: np.ndarray  # eight cuts to a row; all zeros between splits
+    levels: np.ndarray  # the level that a category's cut adds to the left
+    means: np.ndarray  # of the labels in the levels of one category
+    starts: np.ndarray  # each tried column's first cut
+    seen: np.ndarray  # and the bins that it has rows in
+
+
+@kernel
+def room_for_cuts(n_columns: int) -> Cuts:
+    count = 2 * BINS * n_columns + WIDTH
+    return Cuts(
+        np.empty((count, WIDTH), np.float32),
+        np.zeros((count // WIDTH, WIDTH), np.float32),
+        np.empty(count, np.uint8),
+        np.empty(BINS, np.float32),
+        np.empty(n_columns, np.int64),
+        np.empty(n_columns, np.uint64),
+    )
+
+
+@step
+def list_numbers(histogram: np.ndarray, start: int, seen: np.uint64, cuts: Cuts, first: int) -> int:
+    """List a number's cuts from place `first` on, clear its histogram, and return their number."""
+    left, missing, remaining, count = pack(0), load(histogram, start + MISSING), seen, -1
+    while remaining != NONE:
+        # Running on into the empty bin costs less than a loop's end that was not foreseen.
+        for _ in range(4):
+            row = start + np.int64(trailing_zeros(remaining))
+            left = left + load(histogram, row)
+            store(histogram, row, pack(0))
+            store(cuts.left, first + count + 1, left)
+            count += remaining != NONE
+            remaining &= remaining - ONE
+    if seen <= MISSING_BIT:
+        return count
+    # The missing bin is last, so those cuts have it on the right, or alone. Now it goes left.
+    for cut in range(first, first + count - 1):
+        store(cuts.left, cut + count, load(cuts.left, cut) + missing)
+    return 2 * count - 1
+
+
+@step
+def numbers_left(seen: np.uint64, cut: int) -> np.uint64:
+    """The left bins of a number's cut. Bins that the node never saw are divided midway."""
+    right, missing = seen & ~MISSING_BIT, NONE
+    for _ in range(cut + 1):
+        if right == NONE:
+            right, missing = seen & ~MISSING_BIT, MISSING_BIT
+        last_left = np.int64(trailing_zeros(right))
+        right &= right - ONE
+    middle = (last_left + np.int64(trailing_zeros(right)) - 1) // 2 if right else MISSING - 1
+    return missing | ~NONE >> np.uint64(MISSING - middle)
+
+
+@step
+def list_levels(
+    histogram: np.ndarray,
+    start: int,
+    seen: np.uint64,
+    cuts: Cuts,
+    first: int,
+    recipe: Lanes,
+    noise: float,
+) -> int:
+    """`list_numbers` for a category, whose levels go in the order of their mean label."""
+    count, means, levels = 0, cuts.means, cuts.levels[first:]
+    while seen != NONE:
+        level, place = np.int64(trailing_zeros(seen)), count
+        sums = unpack(load(histogram, start + level))
+        mean = label_sum(recipe, sums) / sums[W]
+        while place > 0 and means[place - 1] > mean:
+            means[place], levels[place] = means[place - 1], levels[place - 1]
+            place -= 1
+        means[place], levels[place] = mean, level
+        seen, count = seen & (seen - ONE), count + 1
+    left = pack(0)
+    for place in range(count):
+        left = left + load(histogram, start + levels[place])
+        store(histogram, start + levels[place], pack(0))
+        store(cuts.left, first + place, left)
+    # Sorting k levels by their labels explains noise too. Without a handicap an irrelevant
+    # category with many levels would win nearly every split.
+    for cut in range(first, first + count - 1):
+        cuts.handicaps[cut // WIDTH, cut % WIDTH] = (count - 2) * noise
+    return count - 1
+
+
+@step
+def levels_left(levels: np.ndarray) -> np.uint64:
+    left = NONE
+    for level in levels:
+        left |= ONE << np.uint64(level)
+    return left

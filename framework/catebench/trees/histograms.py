@@ -1,0 +1,140 @@
+"""Sum a node's rows by bin.
+
+A small node fills four histograms at a time, which are cleared as they are read. A large node
+keeps all of them, so that its larger child can get its own by subtraction.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from catebench.trees.binning import BINS, Bins
+from catebench.trees.jit import NONE, ONE, kernel, step
+from catebench.trees.lanes import WIDTH, Lanes, load, pack, store, unpack
+from catebench.trees.rules import CHUNK, ROWS, WY, WYY, W
+
+COLUMNS_PER_PASS = 4
+STRIDE = BINS + 1  # Each histogram ends in a bin that stays empty.
+SUBTRACTED_FROM = 300  # rows; in smaller nodes, visiting every bin costs more than it saves
+
+
+class Histograms(NamedTuple):
+    lanes: np.ndarray  # of a node's rows
+    run_rows: np.ndarray  # one row of each of its runs
+    run_lanes: np.ndarray  # and the sums of their lanes
+    current: np.ndarray  # four histograms; all zeros between passes
+    kept: np.ndarray  # kept[place, column] belongs to the node at that place in the queue
+
+
+@kernel
+def histograms(n_rows: int, n_columns: int) -> Histograms:
+    # numba aligns arrays to 32 bytes, so no row of lanes straddles two cache lines.
+    places = int(np.log2(1 + n_rows / SUBTRACTED_FROM)) + 2
+    return Histograms(
+        np.empty((n_rows, WIDTH), np.float32),
+        np.empty(CHUNK, np.uint32),
+        np.empty((CHUNK, WIDTH), np.float32),
+        np.zeros((COLUMNS_PER_PASS * STRIDE, WIDTH), np.float32),
+        np.empty((places, n_columns, BINS, WIDTH), np.float32),
+    )
+
+
+@step
+def merge_runs(run: np.ndarray, rows: np.ndarray, lanes: np.ndarray, space: Histograms) -> int:
+    """The number of runs among the `rows`, or 0 if the data have none."""
+    count, sums, current = -1, pack(0), -1
+    for position in range(len(rows) if len(run) else 0):
+        row = rows[position]
+        is_new, current = run[row] != current, run[row]
+        count += is_new
+        sums = sums * np.float32(not is_new) + load(lanes, position)
+        space.run_rows[np.uint64(count)] = row
+        store(space.run_lanes, count, sums)
+    return count + 1
+
+
+@step
+def fill(
+    bins: Bins,
+    rows: np.ndarray,
+    lanes: np.ndarray,
+    n_runs: int,
+    group: np.ndarray,
+    space: Histograms,
+) -> Any:
+    """Add the rows to the current histograms of up to four columns, and return the masks of the
+    bins that they are in. Those spare a small node all other bins."""
+    last = len(group) - 1
+    a, b, c, d = group[0], group[min(1, last)], group[min(2, last)], group[last]
+    if n_runs and bins.steady[a] & bins.steady[b] & bins.steady[c] & bins.steady[d]:
+        rows, lanes = space.run_rows[:n_runs], space.run_lanes
+    seen_a = seen_b = seen_c = seen_d = NONE
+    for position in range(len(rows)):
+        row, sums = bins.codes[rows[position]], load(lanes, position)
+        seen_a |= _tally(space.current, 0, row[a], sums)
+        if last >= 1:
+            seen_b |= _tally(space.current, STRIDE, row[b], sums)
+        if last >= 2:
+            seen_c |= _tally(space.current, 2 * STRIDE, row[c], sums)
+        if last >= 3:
+            seen_d |= _tally(space.current, 3 * STRIDE, row[d], sums)
+    return seen_a, seen_b, seen_c, seen_d
+
+
+@step
+def _tally(current: np.ndarray, start: int, bin_: int, sums: Lanes) -> np.uint64:
+    store(current, start + bin_, load(current, start + bin_) + sums)
+    return ONE << np.uint64(bin_)
+
+
+@kernel
+def keep(bins: Bins, rows: np.ndarray, columns: np.ndarray, place: int, space: Histograms) -> None:
+    """Keep the histograms of the `columns`. A chunk of rows at a time stays in the cache."""
+    for column in columns:
+        space.kept[place, column] = 0
+    for start in range(0, len(rows), CHUNK):
+        chunk, lanes = rows[start : start + CHUNK], space.lanes[start:]
+        n_runs = merge_runs(bins.run, chunk, lanes, space)
+        for first in range(0, len(columns), COLUMNS_PER_PASS):
+            group = columns[first : first + COLUMNS_PER_PASS]
+            fill(bins, chunk, lanes, n_runs, group, space)
+            for slot in range(len(group)):
+                _move(space.current, slot * STRIDE, space.kept[place, group[slot]])
+
+
+@step
+def _move(current: np.ndarray, start: int, kept: np.ndarray) -> None:
+    for bin_ in range(BINS):
+        store(kept, bin_, load(kept, bin_) + load(current, start + bin_))
+        store(current, start + bin_, pack(0))
+
+
+@step
+def subtract_next(kept: np.ndarray, place: int, columns: np.ndarray) -> None:
+    """Turn a parent's histograms into one child's, given the other child's at the next place."""
+    for column in columns:
+        own, other = kept[place, column], kept[place + 1, column]
+        for bin_ in range(BINS):
+            store(own, bin_, load(own, bin_) - load(other, bin_))
+
+
+@step
+def adds_up(kept: np.ndarray, total: Lanes) -> bool:
+    """Whether subtraction left a histogram exact enough. Taking away an outlier does not."""
+    difference = total
+    for bin_ in range(BINS):
+        difference = difference - load(kept, bin_)
+    error, node = unpack(difference), unpack(total)
+    weights_agree = abs(error[W]) < 1e-4 * node[W] and abs(error[WYY]) < 1e-3 * node[WYY]
+    return weights_agree and error[WY] * error[WY] < 1e-8 * node[WYY] * node[W]
+
+
+@step
+def restore(kept: np.ndarray, current: np.ndarray, start: int) -> np.uint64:
+    """Copy a kept histogram to a current one, and return the mask of its bins with rows."""
+    seen = NONE
+    for bin_ in range(BINS):
+        if kept[bin_, ROWS] > 0:
+            store(current, start + bin_, load(kept, bin_))
+            seen |= ONE << np.uint64(bin_)
+    return seen
