@@ -1,7 +1,7 @@
 """The cases of the benchmarks. All have synthetic effects.
 
 A case is a frame with the treatment `d`, the outcome `y`, the true effect `tau` and, in panels,
-the cluster `id`. Every other column is a covariate.
+the cluster `id`, and in surveys the weight `w`. Every other column is a covariate.
 """
 
 from dataclasses import replace
@@ -15,7 +15,7 @@ from catebench.design import Setting
 from catebench.registry import registry
 from catebench.sampling import generator
 
-ROLES = ["d", "y", "tau", "id"]
+ROLES = ["d", "y", "tau", "id", "w"]
 
 
 def from_folder(folder, pattern):
@@ -24,8 +24,8 @@ def from_folder(folder, pattern):
 
 def sample_of(case, **options):
     covariates = [name for name in case if name not in ROLES]
-    cluster = "id" if "id" in case else None
-    return catebench.Sample.from_frame(case, "y", "d", covariates, cluster=cluster, **options)
+    cluster, weight = (name if name in case else None for name in ("id", "w"))
+    return catebench.Sample.from_frame(case, "y", "d", covariates, None, cluster, weight, **options)
 
 
 def synthetic(design, n, seed=0, **settings):

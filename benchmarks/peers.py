@@ -18,13 +18,14 @@ RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 NO_R = "R was not found, so its peers are left out. Put Rscript on the PATH, or set RSCRIPT."
 
 
-def run_r(script, table):
+def run_r(script, table, **settings):
     """Run a script beside this file on a table, and read the table that it writes."""
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder) / "in.csv", Path(folder) / "out.csv"
         table.to_csv(source, index=False)
         command = [RSCRIPT, Path(__file__).with_name(script), source, result]
-        subprocess.run(command, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | settings
+        subprocess.run(command, check=True, env=environment)
         return pd.read_csv(result)
 
 
@@ -42,7 +43,7 @@ def econml(case, n_trees=2000):
     from econml.dml import CausalForestDML
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    x, options = _matrix(case), {"n_jobs": 1, "verbose": -1}
+    x, options = matrix(case), {"n_jobs": 1, "verbose": -1}
     nuisances = {"model_y": LGBMRegressor(**options), "model_t": LGBMClassifier(**options)}
     model = CausalForestDML(
         **nuisances, discrete_treatment=True, n_estimators=n_trees, cv=5, n_jobs=1, random_state=1
@@ -57,10 +58,16 @@ def bcf(case):
     def posterior_mean():
         model, options = BCFModel(), {"random_seed": 1, "num_threads": 1}
         d, y = np.array(case["d"], float), np.array(case["y"], float)
-        model.sample(_matrix(case), d, y, num_mcmc=500, general_params=options)
+        model.sample(matrix(case), d, y, num_mcmc=500, general_params=options)
         return model.tau_hat_train.mean(axis=1)
 
     return timed(posterior_mean)
+
+
+def seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def timed(effects):
@@ -81,5 +88,5 @@ def remembered(peer, case, folder):
     return pd.read_csv(path)
 
 
-def _matrix(case):
+def matrix(case):
     return with_dummies(case.drop(columns=ROLES, errors="ignore")).to_numpy(float, copy=True)

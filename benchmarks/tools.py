@@ -3,9 +3,7 @@
 Usage: python benchmarks/tools.py [forests tree matching stepwise refit sweep]
 """
 
-import os
 import sys
-import time
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -26,19 +24,13 @@ from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean
 from catebench.trees.warm_up import compile_engine
-
-
-def seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+from peers import seconds
 
 
 def in_r(tool, case, column="seconds", **settings):
     if not peers.RSCRIPT:
         return np.nan if column else dict.fromkeys(["regression", "prediction", "errors"], np.nan)
-    os.environ.update(TOOL=tool, **settings)
-    row = peers.run_r("tools.R", case).iloc[0]
+    row = peers.run_r("tools.R", case, TOOL=tool, **settings).iloc[0]
     return row[column] if column else row
 
 

@@ -1,13 +1,13 @@
 """The `catebench` command. Each subcommand imports only what it needs, to start quickly."""
 
 import argparse
-import gc
 import io
 import os
 import sys
 from pathlib import Path
 
 from catebench.errors import InputError
+from catebench_experiments.processes import collect_rarely
 
 HELP = """\
 Who gains from a treatment, and which estimator of conditional effects to trust.
@@ -42,8 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Cells and trees share out the cores; the numerical libraries must not claim them again.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
-    # The imports create a million lasting objects; collecting among them would cost a second.
-    gc.set_threshold(50_000)
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a name's letters.
     try:

@@ -1,17 +1,15 @@
 """What a worker does: run a cell, or a share of one, and store it."""
 
-import os
 import sys
-import threading
 import time
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from catebench.cache import DiskCache
 from catebench.parallel import threads
 from catebench.result import Result
 from catebench_experiments import storage
+from catebench_experiments.processes import follow
 from catebench_experiments.settings import Settings
 
 SECONDS_BETWEEN_LINES = 5
@@ -25,7 +23,7 @@ class Job:
     shard: tuple[int, int] | None = None  # which of how many; None runs the whole cell
 
     def run(self, position: int, n_jobs: int | None, parent: int) -> None:
-        _follow(parent)
+        follow(parent)
         started = last_line = time.monotonic()
 
         def progress(stage: str, done: int, total: int) -> None:
@@ -50,16 +48,3 @@ class Job:
 
 def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
-
-
-@cache
-def _follow(parent: int) -> None:
-    """A local worker must not outlive a sweep that was killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.getppid() == parent:
-        threading.Thread(target=watch, daemon=True).start()

@@ -34,6 +34,7 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
         cell.key  # noqa: B018 (builds every plugin, so that a bad setting stops the sweep here)
 
     tracking.check_server(sweep.name)
+    logger = tracking.Logger()
     missing = [cell for cell in sweep.cells if not storage.is_complete(sweep.out, cell)]
     say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
     if missing:
@@ -45,7 +46,7 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
     stored = storage.save_sweep(sweep)
     write_report(stored)
     try:
-        tracking.log_sweep(stored)
+        logger.log(stored)
     finally:
         terminal.show_leaderboard(stored)
     terminal.show_next_steps(stored)
