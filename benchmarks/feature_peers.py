@@ -4,7 +4,6 @@ Peers get dummies for categories and, where they need it, 0 for a missing value.
 peer makes held-out predictions too, and gets its nuisances for nothing, as ours do.
 """
 
-
 import numpy as np
 import pandas as pd
 import pyreadstat

@@ -23,7 +23,9 @@ WRITERS = {
     "dta": lambda frame, path: frame.to_stata(path, write_index=False),
     "sav": lambda frame, path: pyreadstat.write_sav(frame, str(path)),
     "xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path)),
-    "rds": lambda frame, path: rdata.write_rds(path, frame),
+    "rds": lambda frame, path: rdata.write_rds(
+        path, frame.astype(dict.fromkeys(frame.filter(like="group"), "category"))
+    ),
     "xlsx": lambda frame, path: frame.to_excel(path, index=False),
 }
 _STRATA = {"strata": {"x1": "terciles"}, "subgroups": {"low": "y < 0"}}

@@ -36,6 +36,18 @@ def test_the_planted_effect_is_added_to_real_outcomes(shape):
     assert (draw.truth.mean(), draw.truth.std()) == pytest.approx(expected, abs=0.12)
 
 
+def test_strength_and_share_hold_in_the_weighted_population():
+    frame = trial(24_000)
+    frame["d"] = (generator(0).random(len(frame)) < 1 / (1 + np.exp(-frame["c"]))).astype(int)
+    frame["w"] = np.where(frame["c"] > 0, 10.0, 1.0) * np.where(frame["c"] > 1.5, 3, 1)
+    study = study_of(frame, weight="w")
+    draw = cell(study, shape="step", strength=0.5, treated_share=0.3).draw(0)
+    untreated = frame[frame["d"] == 0]
+    size = 0.5 * np.cov(untreated["y"], aweights=untreated["w"]) ** 0.5
+    assert np.cov(draw.truth, aweights=draw.validation.weight) ** 0.5 == pytest.approx(size, 0.03)
+    assert draw.sample.treated_share == pytest.approx(0.3, abs=0.04)
+
+
 def test_whole_clusters_are_drawn_and_assigned_apart_from_the_validation_sample():
     frame = panel(300)
     design = cell(study_of(frame, cluster="id"), n=300)

@@ -25,9 +25,10 @@ from catebench.trees.tree import find_leaves
 SEEDS = st.integers(0, 10**6)
 
 
-def grown(rule, matrix, levels, data, cluster=None):
+def grown(rule, matrix, levels, data, cluster=None, rows=None):
     bins = Binning(matrix, levels).bin(matrix, cluster)
-    rows, width = np.arange(len(matrix), dtype=np.uint32), len(bins.categorical)
+    rows = np.arange(len(matrix), dtype=np.uint32) if rows is None else rows
+    width = len(bins.categorical)
     every = Candidates(np.arange(width, dtype=np.uint32), np.array([width]), np.zeros(1, np.uint64))
     space = histograms(len(rows), width), room_for_cuts(width)
     return grow(rule, bins, with_lanes(rule, np.ascontiguousarray(data)), rows, every, *space), bins
@@ -109,7 +110,7 @@ def test_property_the_first_split_is_the_best_of_all(rule, seed, width, periods,
 @pytest.mark.parametrize("trouble", ["none", "far apart", "outlier", "heavy weights"])
 def test_property_every_split_of_a_large_tree_is_the_best_of_all(rule, trouble):
     """Large nodes are summed in chunks, or get their sums by subtraction, all in float32."""
-    rng, n = np.random.default_rng(1), 6000
+    rng, n = np.random.default_rng(1), 12_000
     cluster = np.arange(n) // 2
     matrix = rng.integers(0, 5, (n, 5)).astype(float)
     matrix[:, :4] = matrix[cluster, :4]
@@ -124,7 +125,7 @@ def test_property_every_split_of_a_large_tree_is_the_best_of_all(rule, trouble):
     tree, bins = grown(rule, matrix, np.zeros(5, int), np.column_stack([w, y, z]), cluster)
 
     members = node_members(tree, bins)
-    for node in [node for node, rows in members.items() if len(rows) > 500]:
+    for node in [node for node, rows in members.items() if len(rows) > 800]:
         rows = members[node]
         best = max(
             plain_gain(rule, left, w[rows], y[rows], z[rows])
@@ -217,6 +218,16 @@ def test_no_outcome_reaches_its_own_clusters_out_of_bag_prediction():
     before, after = predict(y), predict(y + 5 * own)
     np.testing.assert_allclose(after[own], before[own], atol=0.02)  # Rounding can turn a tie.
     assert np.abs(after - before)[~own].max() > 0.1
+
+
+def test_a_tree_on_many_scattered_rows_is_the_tree_on_those_rows_alone():
+    rng = np.random.default_rng(0)
+    matrix, data = rng.integers(0, 9, (30_000, 3)) * 1.0, rng.random((30_000, 3))
+    rows = np.flatnonzero(rng.random(30_000) < 0.5).astype(np.uint32)
+    scattered = grown(Rule(MEAN, 200), matrix, np.zeros(3, int), data, rows=rows)[0]
+    alone = grown(Rule(MEAN, 200), matrix[rows], np.zeros(3, int), data[rows])[0]
+    assert len(alone.left) > 50
+    np.testing.assert_array_equal(scattered, alone)
 
 
 def test_threads_change_nothing():

@@ -205,3 +205,14 @@ def test_clear_errors_from_the_api():
         small("constant").predict(pd.DataFrame())
     with pytest.raises(catebench.InputError, match="covariate 'c'"):
         small("constant").fit(sample_of(trial(100))).predict(trial(5).drop(columns="c"))
+
+
+def test_a_causal_tree_that_splits_on_the_propensity_predicts_old_and_new_rows():
+    rng, frame = np.random.default_rng(0), trial(4000)
+    frame["p"] = 1 / (1 + np.exp(-(frame["a"] + frame["b"] + frame["c"]) / 2))
+    frame["d"], effect = 1 * (rng.random(4000) < frame["p"]), 4.0 * (frame["p"] > 0.5)
+    frame["y"] = frame["d"] * effect + rng.standard_normal(4000)
+    model = small("causal_tree").fit(sample_of(frame, propensity="p"))
+    assert model.nodes()["covariate"][1] == "propensity score"
+    assert np.mean((model.predict_held_out() - effect) ** 2) < 0.2
+    assert np.mean((model.predict(frame) - effect) ** 2) < 1

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from catebench import InputError, Sample
 from catebench.conditions import satisfied
 from catebench.nuisance import ForestLearner
+from catebench.registry import registry
 from catebench.sample import RowsLeftOut
 from catebench.sampling import bootstrap_counts, cluster_folds, generator
 from helpers import sample_of, study_of, trial
@@ -147,3 +148,13 @@ def test_conditions_compare_and_run_nothing(tmp_path):
         with pytest.raises(InputError):
             satisfied(frame, code)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_forests_propensity_is_spread_like_the_true_one():
+    """Under Nie and Wager's design A, a flattened propensity biases the average effect."""
+    slopes = []
+    for seed in range(5):
+        frame = registry().build("design", "nie_wager_a").simulate(generator(seed), 1000)
+        truth = np.sin(np.pi * frame["x1"] * frame["x2"]).clip(0.1, 0.9)
+        slopes.append(np.polyfit(sample_of(frame, ["x*"]).propensity, truth, 1)[0])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.08)

@@ -24,8 +24,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from catebench.errors import InputError, unknown
 from catebench.registry import registry
+from catebench_experiments.settings import GROUPS
 
-GROUPS = ("data", "estimator", "nuisance", "design")
 _KEYS = "covariates only analyses analysis seed replications bootstrap refit refit_trees shards"
 KEYS = (*GROUPS, "experiment", *_KEYS.split(), "n_jobs", "name", "out", "hydra")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from catebench.errors import InputError, require_choice, require_range, unknown
 from catebench.registry import check_type, registry
-from catebench_experiments.settings import STUDY_KEYS, Settings, accepted_keys, load_study
+from catebench_experiments.settings import GROUPS, STUDY_KEYS, Settings, accepted_keys, load_study
 
 _COUNTS = {
     "seed": 0,
@@ -80,12 +80,11 @@ def _complete(config: dict[str, Any], offered: dict[str, set[str]]) -> dict[str,
         return own | {key: value for key, value in given.items() if key in known}
 
     values = {key: config[key] for key in ("seed", "bootstrap", "refit", "refit_trees")}
-    for kind in ("data", "estimator", "nuisance", "design"):
+    for kind in GROUPS:
         name = config[kind]["name"]
-        values[kind] = {"name": name, **section(kind, name, config[kind], kind)}
-    # Defaults that are not plain values stay with the plugin.
-    for kind in ("data", "estimator", "nuisance", "design"):
-        values[kind] = {key: value for key, value in values[kind].items() if _is_plain(value)}
+        settings = {"name": name, **section(kind, name, config[kind], kind)}
+        # Defaults that are not plain values stay with the plugin.
+        values[kind] = {key: value for key, value in settings.items() if _is_plain(value)}
     design = registry().load("design", config["design"]["name"])
     values["replications"] = config["replications"] or design.default_replications
     if not design.uses_data:

@@ -13,6 +13,7 @@ from catebench.fingerprint import code_version, fingerprint
 from catebench.registry import defaults, registry
 from catebench.runner import Cell
 
+GROUPS = ("data", "estimator", "nuisance", "design")  # a cell has one plugin of each
 STUDY_KEYS = [field.name for field in fields(Study) if field.name != "frame"]
 # What a built-in data set declares for one choice of a role does not hold for another.
 _DEPENDENT: dict[str, dict[str, Any]] = {
@@ -51,7 +52,7 @@ class Settings:
     def as_experiment(self) -> dict[str, Any]:
         """The settings in the form of an experiment file, which runs this cell again."""
         values = {key: value for key, value in self.values.items() if value is not None}
-        groups = [key for key in ("data", "estimator", "nuisance", "design") if key in values]
+        groups = [key for key in GROUPS if key in values]
         return {"defaults": [{f"override /{key}": values[key]["name"]} for key in groups], **values}
 
     @cached_property

@@ -78,9 +78,10 @@ def verdict(runs: list[StoredRun], board: pd.DataFrame) -> list[str]:
         lines.append(f"{best['name']} leads. {rest}")
     lines += _against_constant(finished, runs[0].record["is_monte_carlo"])
     if best["n_clipped"] >= 1:
+        cure = "" if runs[0].record["parameters"].get("design.trim") else " and design.trim"
         lines.append(
             f"Overlap is poor: the propensity of {best['n_clipped']:,.0f} of {best['n_rows']:,.0f} "
-            "rows was bounded. Their effects rest on extrapolation; see att and design.trim."
+            f"rows was bounded. Their effects rest on extrapolation; see att{cure}."
         )
     return lines
 

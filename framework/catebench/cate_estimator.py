@@ -41,7 +41,7 @@ class CateEstimator(Configurable):
         fold = sample.folds(self.held_out_folds or N_FOLDS)
 
         def predict_fold(held: int) -> np.ndarray:
-            return self.clone().fit(sample.subset(fold != held)).predict(sample.x[fold == held])
+            return self.clone().fit(sample.subset(fold != held))._predict_fold(sample, fold == held)
 
         effects, folds = np.empty(len(sample)), np.unique(fold)
         with threads(getattr(self, "n_jobs", None)):
@@ -74,6 +74,9 @@ class CateEstimator(Configurable):
     def matrix(self, x: pd.DataFrame) -> np.ndarray:
         """The covariates as a numeric matrix without missing values."""
         return self.sample_.schema.matrix(x)
+
+    def _predict_fold(self, sample: Sample, rows: np.ndarray) -> np.ndarray:
+        return self.predict(sample.x[rows])
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -6,10 +6,9 @@ import pandas as pd
 from catebench.design import Draw
 from catebench.held_out import Fit
 from catebench.sample import Sample
-from catebench.stats.averages import cluster_terms, mean_with_error, weighted_mean
+from catebench.stats.averages import cluster_terms, critical_value, mean_with_error, weighted_mean
 from catebench.stats.quantiles import quantile_groups, weighted_ranks
 
-Z_95 = 1.959963984540054
 MIN_REPLICATIONS_FOR_NORMALITY = 8
 
 
@@ -119,8 +118,9 @@ def _against_truth(
         covariance = weighted_mean(first * second, weight)
         measures["rank_correlation"] = covariance / spread**0.5 if np.ptp(effects) > 0 else 0.0
     if std is not None:
-        measures["coverage"] = weighted_mean(np.abs(effects - truth) <= Z_95 * std, weight)
-        measures["interval_width"] = weighted_mean(2 * Z_95 * std, weight)
+        margin = critical_value(0.95) * std
+        measures["coverage"] = weighted_mean(np.abs(effects - truth) <= margin, weight)
+        measures["interval_width"] = weighted_mean(2 * margin, weight)
     return measures
 
 

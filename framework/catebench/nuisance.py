@@ -9,6 +9,7 @@ from catebench.configurable import Configurable
 from catebench.fingerprint import fingerprint
 from catebench.parallel import threads
 from catebench.sampling import derive_seed
+from catebench.stats.logit import fit_logit, log_odds, logistic
 from catebench.stats.ridge import held_out_ridge
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
@@ -60,6 +61,17 @@ class ForestLearner(NuisanceLearner):
             forest = self.forest(sample, target, weight * (fold != held), seed)
             predictions[fold == held] = forest.predict()[fold == held]
         return predictions
+
+    def predict_propensity(self, sample: "Sample", seed: int) -> np.ndarray:
+        """A forest pulls propensities towards their mean, which leaves confounding in the doubly
+        robust score. A logit of the treatment on their log odds spreads them out again."""
+        propensity = super().predict_propensity(sample, seed)
+        bounded = log_odds(propensity.clip(*propensity_bounds(sample.treated_share)))
+        design = np.column_stack([np.ones(len(sample)), bounded])
+        shift, stretch = fit_logit(design, sample.treatment, sample.weight, 1.0).coefficients
+        if self.folds or stretch <= 1:  # Folds promise that each is predicted by the others alone.
+            return propensity
+        return logistic(shift + stretch * log_odds(propensity))
 
     def predict_arm_mean(self, sample: "Sample", weight: np.ndarray, seed: int) -> np.ndarray:
         """A forest flattens trends. Under confounding that biases the doubly robust score, so

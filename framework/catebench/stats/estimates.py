@@ -32,7 +32,7 @@ class Estimate:
 
 def too_few(treatment: np.ndarray, cluster: np.ndarray, least: int) -> str:
     """Why a group cannot be estimated, or nothing if each arm has enough clusters."""
-    treated, control = (len(np.unique(cluster[treatment == arm])) for arm in (1, 0))
+    treated, control = (len(pd.unique(cluster[treatment == arm])) for arm in (1, 0))
     if min(treated, control) >= least:
         return ""
     return f"{treated} treated and {control} control units, and each arm needs {least}"

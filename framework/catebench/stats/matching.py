@@ -17,12 +17,15 @@ MIN_UNITS_PER_ARM = 5
 
 
 class _Runs:
-    """For each seeker, the run of the pool that holds its nearest neighbours."""
+    """For each seeker, the run of the pool that holds its nearest neighbours.
+
+    Both come in the order of their scores, in which the searches stay in the cache.
+    """
 
     def __init__(
         self, score: np.ndarray, seekers: np.ndarray, pool: np.ndarray, count: int
     ) -> None:
-        self.seekers, self.pool = seekers, pool[np.argsort(score[pool], kind="stable")]
+        self.seekers, self.pool = seekers, pool
         ordered, own, count = score[self.pool], score[seekers], min(count, len(pool))
         padded = np.concatenate([np.full(count, -np.inf), ordered, np.full(count, np.inf)])
         window = np.searchsorted(ordered, own)[:, None] + np.arange(2 * count)
@@ -51,7 +54,8 @@ class Matches:
     ) -> None:
         self._score, self._treatment, self._weight = score, treatment, weight
         self._neighbours = neighbours
-        self._arms = [np.flatnonzero(treatment == arm) for arm in (0, 1)]
+        order = np.argsort(score)
+        self._arms = [order[treatment[order] == arm] for arm in (0, 1)]
         self._runs = [_Runs(score, self._arms[a], self._arms[1 - a], neighbours) for a in (0, 1)]
 
     def effects(self, outcome: np.ndarray) -> np.ndarray:
@@ -80,7 +84,7 @@ class Matches:
         target = self._weight * (self._treatment if estimand == "att" else 1)
         target, effects = target / target.sum(), self.effects(outcome)
         value, lent = weighted_mean(effects, target), self.use(target)
-        if len(np.unique(cluster)) == len(cluster):
+        if len(pd.unique(cluster)) == len(cluster):
             reuse = lent**2 + 2 * target * lent - self.use(target, power=2)
             pairs = (effects - value) ** 2 + self._spread_of_matches(outcome)
             added = {
@@ -98,7 +102,7 @@ class Matches:
         influence = pd.Series(terms).groupby(cluster).sum()
         influence -= influence.mean()
         # Each arm's curve is fitted to its own clusters, which makes their residuals too small.
-        fewest = min(len(np.unique(cluster[arm])) for arm in self._arms)
+        fewest = min(len(pd.unique(cluster[arm])) for arm in self._arms)
         influence *= np.sqrt(fewest / (fewest - _knots(fewest)))
         return Estimate(value, float(np.sqrt((influence**2).sum())), influence=influence)
 
@@ -127,7 +131,7 @@ class Matches:
     def _smooth(self, outcome: np.ndarray, arm: np.ndarray, cluster: np.ndarray) -> np.ndarray:
         """One arm's mean outcome at every unit's score, by a line through the means of groups."""
         score, weight = self._score[arm], self._weight[arm]
-        group = quantile_groups(score, weight, _knots(len(np.unique(cluster[arm]))))
+        group = quantile_groups(score, weight, _knots(len(pd.unique(cluster[arm]))))
         total = np.bincount(group, weight)
         knots = [
             np.bincount(group, weight * v)[total > 0] / total[total > 0]

@@ -5,10 +5,11 @@ import numpy as np
 PENALTIES = np.geomspace(0.1, 1e7, 9)
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
     """Columns with mean 0 and variance 1; a constant one is 0."""
     varies = np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
-    return (values - values.mean(axis=0)) / np.where(varies, values.std(axis=0), np.inf)
+    centred = values - np.average(values, 0, weight)
+    return centred / np.where(varies, np.sqrt(np.average(centred**2, 0, weight)), np.inf)
 
 
 def held_out_ridge(

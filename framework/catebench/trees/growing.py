@@ -14,6 +14,7 @@ from catebench.trees.splitting import NOT_KEPT, best_split
 from catebench.trees.tree import ALL_LEFT, Tree
 
 NODE, START, SIZE = 0, 1, 2  # the columns of the queue
+CROWDED = 10_000  # rows, from which a tree's data no longer fit the cache
 
 
 class Candidates(NamedTuple):
@@ -38,11 +39,25 @@ def grow(
     room = 2 * (len(rows) // smallest_leaf(rule)) + 1
     column, mask = np.zeros(room, np.uint32), np.full(room, ALL_LEFT)
     left, gain = np.arange(room, dtype=np.uint32), np.zeros(room, np.float32)
+    if len(rows) > CROWDED:  # Side by side, they need a quarter of the cache.
+        run = bins.run[rows] if len(bins.run) else bins.run
+        bins = Bins(_take(bins.codes, rows), bins.categorical, run, bins.steady)
+        data = Data(_take(data.exact, rows), _take(data.lanes, rows))
+        rows = np.arange(len(rows), dtype=np.uint32)
     # The children of a node get their rows in the other copy.
     copies, queue = np.concatenate((rows, rows)), np.empty((room, 3), np.int64)
     tree = Tree(column, mask, left, gain)
     count = _split_nodes(tree, rule, bins, data, copies, queue, candidates, space, cuts)
     return Tree(column[:count], mask[:count], left[:count], gain[:count])
+
+
+@kernel
+def _take(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    taken = np.empty((len(rows), table.shape[1]), table.dtype)
+    for position in range(len(rows)):
+        for column in range(table.shape[1]):
+            taken[position, column] = table[rows[position], column]
+    return taken
 
 
 @step

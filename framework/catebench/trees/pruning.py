@@ -94,6 +94,11 @@ class PrunedTree:
     def is_leaf(self) -> np.ndarray:
         return is_leaf(self.tree)
 
+    @property
+    def sources(self) -> np.ndarray:
+        """The columns of the matrix that the tree splits on."""
+        return np.unique([self.binning.columns[c].source for c in self.tree.column[~self.is_leaf]])
+
     def members(self, matrix: np.ndarray) -> list[np.ndarray]:
         """The rows of `matrix` in each node."""
         leaves = self.leaves(matrix)

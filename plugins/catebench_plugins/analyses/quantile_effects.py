@@ -9,8 +9,7 @@ from catebench import Analysis, Findings, HeldOut, Sample
 from catebench.stats.bands import pointwise_band
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.drawing import draw_band
-
-PERCENTILES = np.arange(2, 100, 2)
+from catebench_plugins.analyses.summaries import EVEN_PERCENTILES
 
 
 class QuantileEffects(Analysis):
@@ -25,7 +24,12 @@ class QuantileEffects(Analysis):
         estimate = _differences(held_out.sample)
         draws = np.array([_differences(draw.sample) for draw in held_out.bootstrap])
         lower, upper = pointwise_band(estimate, draws, self.level)
-        table = {"percentile": PERCENTILES, "estimate": estimate, "lower": lower, "upper": upper}
+        table = {
+            "percentile": EVEN_PERCENTILES,
+            "estimate": estimate,
+            "lower": lower,
+            "upper": upper,
+        }
         draw = partial(
             draw_band,
             x="percentile",
@@ -45,7 +49,7 @@ class QuantileEffects(Analysis):
 def _differences(sample: Sample) -> np.ndarray:
     weight = sample.arm_weight
     treated, control = (
-        Distribution(sample.outcome[rows], weight[rows]).quantile(PERCENTILES / 100)
+        Distribution(sample.outcome[rows], weight[rows]).quantile(EVEN_PERCENTILES / 100)
         for rows in (sample.treatment == 1, sample.treatment == 0)
     )
     return treated - control

@@ -9,8 +9,7 @@ from catebench import Analysis, Findings, HeldOut
 from catebench.stats.bands import sorted_band
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.drawing import Figure, band
-
-PERCENTILES = np.arange(2, 100, 2)
+from catebench_plugins.analyses.summaries import EVEN_PERCENTILES
 
 
 class SortedEffects(Analysis):
@@ -29,7 +28,7 @@ class SortedEffects(Analysis):
         draws = [_curves(draw) for draw in held_out.bootstrap]
         centres = _curves(held_out.bootstrap_centre)
         for name, estimate in estimates.items():
-            table = pd.DataFrame({"percentile": PERCENTILES, "estimate": estimate})
+            table = pd.DataFrame({"percentile": EVEN_PERCENTILES, "estimate": estimate})
             drawn = np.array([curves[name] - centres[name] for curves in draws if name in curves])
             level = min(self.level, len(drawn) / (len(drawn) + 1))
             who = "everyone" if name is None else f"untreated units in the subgroup '{name}'"
@@ -58,7 +57,7 @@ def _curves(held_out: HeldOut) -> dict[str | None, np.ndarray]:
     weights: dict[str | None, np.ndarray] = {None: sample.weight}
     weights |= {name: controls * study.subgroup(name, sample) for name in study.subgroups}
     return {
-        name: Distribution(held_out.effects[w > 0], w[w > 0]).quantile(PERCENTILES / 100)
+        name: Distribution(held_out.effects[w > 0], w[w > 0]).quantile(EVEN_PERCENTILES / 100)
         for name, w in weights.items()
         if w.any()
     }

@@ -9,6 +9,7 @@ from catebench.stats.quantiles import Distribution
 from catebench.stats.strata import Strata
 
 PERCENTILES = np.arange(1, 100)
+EVEN_PERCENTILES = PERCENTILES[1::2]
 
 
 def histogram(groups: dict[str, tuple[np.ndarray, np.ndarray]], bins: int = 30) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from catebench import Design, Draw, InputError, Sample
 from catebench.design import Setting
 from catebench.errors import require_choice, require_range
 from catebench.sampling import derive_seed, generator
-from catebench.stats.averages import mean_with_error, weighted_variance
+from catebench.stats.averages import mean_with_error, weighted_mean, weighted_variance
 from catebench.stats.logit import logistic
 from catebench.stats.ridge import standardised
 from catebench.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
@@ -68,7 +68,7 @@ class Empirical(Design):
         unit = population.cluster if by_cluster else np.arange(len(population))
         is_random = is_trial if self.assignment == "auto" else self.assignment == "random"
         index = np.zeros(len(real)) if is_random else _selection(real, is_trial, by_cluster)
-        propensity = _shifted(index[real.treatment == 0], self.treated_share)
+        propensity = _shifted(index[real.treatment == 0], population.weight, self.treated_share)
 
         def simulate(rows: np.ndarray, *scope: str | int) -> Sample:
             rng = generator(setting.seed, "assignment", *scope)
@@ -135,12 +135,13 @@ def _constant_within(columns: np.ndarray, cluster: np.ndarray) -> np.ndarray:
     return (columns == columns[first][cluster]).all(axis=0)
 
 
-def _shifted(index: np.ndarray, share: float) -> np.ndarray:
+def _shifted(index: np.ndarray, weight: np.ndarray, share: float) -> np.ndarray:
     """A propensity with the given mean, whose log odds are the index, cut at 2.5 deviations."""
     from scipy.optimize import brentq
 
-    index = np.clip(standardised(index), -2.5, 2.5)
-    return logistic(index + brentq(lambda shift: logistic(index + shift).mean() - share, -20, 20))
+    index = np.clip(standardised(index, weight), -2.5, 2.5)
+    shift = brentq(lambda shift: weighted_mean(logistic(index + shift), weight) - share, -20, 20)
+    return logistic(index + shift)
 
 
 def _draw_clusters(

@@ -27,22 +27,23 @@ def linear_index(sample: Sample, columns: np.ndarray, is_trial: bool) -> np.ndar
 def effect_shape(shape: str, sample: Sample, is_trial: bool, seed: int) -> np.ndarray:
     """The effect of each untreated row, with variance 1 unless it is `zero` or `constant`."""
     untreated = sample.treatment == 0
+    weight = sample.weight[untreated]
     if shape in ("zero", "constant"):
         return np.full(untreated.sum(), float(shape == "constant"))
     if shape == "learned":
         codes, target = sample.schema.codes(sample.x), Slope(*sample.residuals, sample.weight)
         settings = ForestSettings(500, min_leaf=20)
         forest = Forest(codes, sample.schema.levels, target, sample.cluster, settings, seed)
-        return standardised(forest.predict(codes[untreated]))
+        return standardised(forest.predict(codes[untreated]), weight)
 
     columns = standardised(sample.schema.matrix(sample.x))
     slopes = linear_index(sample, columns, is_trial)
-    columns, weight = columns[untreated], sample.weight[untreated]
+    columns = columns[untreated]
     index = columns @ slopes
     rank = weighted_ranks(index, weight)
     if shape == "interaction":
         first, second = np.resize(np.argsort(-np.abs(slopes)), 2)
         ranks = [weighted_ranks(columns[:, column], weight) - 0.5 for column in (first, second)]
-        return standardised(ranks[0] * ranks[1])
+        return standardised(ranks[0] * ranks[1], weight)
     shaped = {"linear": index, "step": 1.0 * (rank > 0.5), "sine": np.sin(1.25 * np.pi * rank)}
-    return standardised(shaped[shape])
+    return standardised(shaped[shape], weight)

@@ -43,7 +43,7 @@ class CausalForest(CateEstimator):
     def fit(self, sample: Sample) -> Self:
         self.columns_ = SplitColumns(sample, self.split_on_propensity)
         self.forest_ = Forest(
-            self.columns_.training(),
+            self.columns_.of(sample),
             self.columns_.schema.levels,
             Slope(*sample.residuals, sample.weight),
             sample.cluster,

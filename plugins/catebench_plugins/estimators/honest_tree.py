@@ -38,7 +38,7 @@ class HonestTree(CateEstimator):
     def fit_trees(self, sample: Sample, parts: list[np.ndarray], with_propensity: bool) -> None:
         require_range("folds", self.folds, 2)
         self.columns_ = SplitColumns(sample, with_propensity)
-        codes, self.trees_ = self.columns_.training(), []
+        codes, self.trees_ = self.columns_.of(sample), []
         for part in parts:
             fold, estimating = self._split(sample, part)
             tree = self.grow(sample, codes, fold)
@@ -54,12 +54,11 @@ class HonestTree(CateEstimator):
             self.trees_.append(EstimatedTree(tree, members, estimates, effects))
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        codes = self.columns_.new(x)
-        return np.mean([one.effects[one.tree.leaves(codes)] for one in self.trees_], axis=0)
+        return self._effects(self._codes(x))
 
     def leaves(self, x: pd.DataFrame) -> np.ndarray:
         """The node number of each row's leaf, in the first tree."""
-        return self.trees_[0].tree.leaves(self.columns_.new(x))
+        return self.trees_[0].tree.leaves(self._codes(x))
 
     def nodes(self) -> pd.DataFrame:
         """The first tree's nodes: their rules, and counts and effects in the estimation half."""
@@ -77,6 +76,16 @@ class HonestTree(CateEstimator):
 
     def details(self) -> dict[str, pd.DataFrame]:
         return {"tree": self.nodes(), "pruning": tree_tables.pruning_curve(self.trees_[0].tree)}
+
+    def _predict_fold(self, sample: Sample, rows: np.ndarray) -> np.ndarray:
+        """Unlike new rows, these have a propensity already."""
+        return self._effects(self.columns_.of(sample)[rows])
+
+    def _codes(self, x: pd.DataFrame) -> np.ndarray:
+        return self.columns_.new(x, np.concatenate([one.tree.sources for one in self.trees_]))
+
+    def _effects(self, codes: np.ndarray) -> np.ndarray:
+        return np.mean([one.effects[one.tree.leaves(codes)] for one in self.trees_], axis=0)
 
     def _split(self, sample: Sample, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The growing half's pruning folds, with -1 for all other rows; and the estimation half."""

@@ -30,7 +30,9 @@ class LocalConstant(CateEstimator):
         x, d, w = sample.x, sample.treatment, sample.weight
         rules = self._rules(sample)
         self.strata_ = {name: Strata.of(x[name], rule, w) for name, rule in rules.items()}
-        position, self.cells_ = self._cells(x).factorize()
+        cells = self._cells(x)
+        self.cells_ = cells.unique()
+        position = self.cells_.get_indexer(cells)
 
         def effect(rows: np.ndarray) -> float:
             if not sample.is_simple_trial:

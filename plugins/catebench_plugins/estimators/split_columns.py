@@ -20,15 +20,18 @@ class SplitColumns:
         extra = [Covariate(PROPENSITY, None)] if self._with_propensity else []
         self.schema = Schema((*sample.schema.covariates, *extra))
 
-    def training(self) -> np.ndarray:
-        codes = self._sample.schema.codes(self._sample.x)
-        return np.column_stack([codes, self._sample.propensity]) if self._with_propensity else codes
+    def of(self, sample: Sample) -> np.ndarray:
+        codes = self._sample.schema.codes(sample.x)
+        return np.column_stack([codes, sample.propensity]) if self._with_propensity else codes
 
-    def new(self, x: pd.DataFrame) -> np.ndarray:
+    def new(self, x: pd.DataFrame, needed: np.ndarray | None = None) -> np.ndarray:
+        """The propensity is left missing where it is not among the `needed` columns."""
         codes = self._sample.schema.codes(x)
-        if self._with_propensity:
-            return np.column_stack([codes, self._propensity.predict(codes)])
-        return codes
+        if not self._with_propensity:
+            return codes
+        is_needed = needed is None or codes.shape[1] in needed
+        score = self._propensity.predict(codes) if is_needed else np.full(len(codes), np.nan)
+        return np.column_stack([codes, score])
 
     @cached_property
     def _propensity(self) -> Forest:

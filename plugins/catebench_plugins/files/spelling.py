@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
@@ -29,11 +30,10 @@ def numbers(text: pd.Series, decimal: str) -> pd.Series | None:
 
 
 def _plain_numbers(text: pd.Series, decimal: str) -> pd.Series | None:
-    if decimal == ".":
-        try:
-            return text.astype("float64[pyarrow]").astype(float)
-        except ValueError:
-            pass
+    # Most columns hold bare numbers, which need none of the slow patterns below.
+    if decimal == "." or text.dropna().str.fullmatch(r"-?[0-9]+(,[0-9]+)?").all():
+        with suppress(ValueError):
+            return text.str.replace(decimal, ".").astype("float64[pyarrow]").astype(float)
     text = text.str.replace(r"\s*[$€£]\s*", "", regex=True).str.replace("\u2212", "-")
     if not text.dropna().str.fullmatch(_pattern(decimal)).all():
         return None
