@@ -13,10 +13,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from catebench.parallel import threads
 from catebench.trees.binning import Binning
-from catebench.trees.cuts import room_for_cuts
 from catebench.trees.forest import Forest, ForestSettings
-from catebench.trees.growing import Candidates, grow
-from catebench.trees.histograms import histograms
+from catebench.trees.growing import grow_greedily
 from catebench.trees.pruning import PrunedTree, _keep_splits, _prune
 from catebench.trees.rules import CONTRAST, MEAN, SLOPE, Rule, with_lanes
 from catebench.trees.targets import Mean, Slope
@@ -28,10 +26,7 @@ SEEDS = st.integers(0, 10**6)
 def grown(rule, matrix, levels, data, cluster=None, rows=None):
     bins = Binning(matrix, levels).bin(matrix, cluster)
     rows = np.arange(len(matrix), dtype=np.uint32) if rows is None else rows
-    width = len(bins.categorical)
-    every = Candidates(np.arange(width, dtype=np.uint32), np.array([width]), np.zeros(1, np.uint64))
-    space = histograms(len(rows), width), room_for_cuts(width)
-    return grow(rule, bins, with_lanes(rule, np.ascontiguousarray(data)), rows, every, *space), bins
+    return grow_greedily(rule, bins, with_lanes(rule, np.ascontiguousarray(data)), rows), bins
 
 
 def node_members(tree, bins):
@@ -223,7 +218,7 @@ def test_no_outcome_reaches_its_own_clusters_out_of_bag_prediction():
 def test_a_tree_on_many_scattered_rows_is_the_tree_on_those_rows_alone():
     rng = np.random.default_rng(0)
     matrix, data = rng.integers(0, 9, (30_000, 3)) * 1.0, rng.random((30_000, 3))
-    rows = np.flatnonzero(rng.random(30_000) < 0.5).astype(np.uint32)
+    rows = np.flatnonzero(rng.random(30_000) < 0.4).astype(np.uint32)
     scattered = grown(Rule(MEAN, 200), matrix, np.zeros(3, int), data, rows=rows)[0]
     alone = grown(Rule(MEAN, 200), matrix[rows], np.zeros(3, int), data[rows])[0]
     assert len(alone.left) > 50

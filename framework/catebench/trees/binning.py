@@ -19,6 +19,10 @@ class Bins(NamedTuple):
     run: np.ndarray  # empty where that would gain little
     steady: np.ndarray
 
+    def of_columns(self, chosen: np.ndarray) -> "Bins":
+        codes = np.ascontiguousarray(self.codes[:, chosen])
+        return Bins(codes, self.categorical[chosen], self.run, self.steady[chosen])
+
 
 @dataclass(frozen=True)
 class BinnedColumn:
@@ -32,7 +36,7 @@ class BinnedColumn:
 
     def bin(self, values: np.ndarray) -> np.ndarray:
         if self.cuts is not None:
-            return _search(np.append(self.cuts, np.full(BINS, np.inf)), np.array(values, float))
+            return _search(self.cuts.copy(), np.array(values, float))
         level = values - self.first_level
         bins = np.where((level >= 0) & (level < OTHER_LEVEL), level, OTHER_LEVEL)
         return np.where(np.isnan(values), MISSING, bins).astype(np.uint8)
@@ -79,14 +83,14 @@ class Binning:
 @kernel
 def _search(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """numpy's `searchsorted` without its branches, which take most of its time."""
-    bins = np.empty(len(values), np.uint8)
+    padded, bins = np.full(BINS, np.inf), np.zeros(len(values), np.uint8)
+    for index in range(len(cuts)):
+        padded[index] = cuts[index]
+    for width in (32, 16, 8, 4, 2, 1):
+        for row in range(len(values) if width <= len(cuts) else 0):
+            bins[row] += width * (padded[np.uint8(bins[row] + width - 1)] < values[row])
     for row in range(len(values)):
-        below = np.uint64(0)
-        for power in range(5, -1, -1):
-            below += np.uint64(
-                cuts[below + np.uint64((1 << power) - 1)] < values[row]
-            ) << np.uint64(power)
-        bins[row] = MISSING if np.isnan(values[row]) else below
+        bins[row] = MISSING if np.isnan(values[row]) else bins[row]
     return bins
 
 

@@ -5,8 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from catebench.trees.binning import Bins
-from catebench.trees.cuts import Cuts
-from catebench.trees.histograms import SUBTRACTED_FROM, Histograms, adds_up, keep, subtract_next
+from catebench.trees.cuts import Cuts, room_for_cuts
+from catebench.trees.histograms import (
+    SUBTRACTED_FROM,
+    Histograms,
+    adds_up,
+    histograms,
+    keep,
+    subtract_next,
+)
 from catebench.trees.jit import NONE, ONE, kernel, step
 from catebench.trees.rules import CHUNK, SLOPE, Data, Rule, gather, may_split, smallest_leaf
 from catebench.trees.shuffling import random_below, shuffle_front
@@ -25,6 +32,13 @@ class Candidates(NamedTuple):
     state: np.ndarray  # of the random stream
 
 
+def grow_greedily(rule: Rule, bins: Bins, data: Data, rows: np.ndarray) -> Tree:
+    """A single tree, whose splits try every column."""
+    width = len(bins.categorical)
+    every = Candidates(np.arange(width, dtype=np.uint32), np.array([width]), np.zeros(1, np.uint64))
+    return grow(rule, bins, data, rows, every, histograms(len(rows), width), room_for_cuts(width))
+
+
 @kernel
 def grow(
     rule: Rule,
@@ -39,7 +53,7 @@ def grow(
     room = 2 * (len(rows) // smallest_leaf(rule)) + 1
     column, mask = np.zeros(room, np.uint32), np.full(room, ALL_LEFT)
     left, gain = np.arange(room, dtype=np.uint32), np.zeros(room, np.float32)
-    if len(rows) > CROWDED:  # Side by side, they need a quarter of the cache.
+    if CROWDED < len(rows) < len(bins.codes) // 2:  # Side by side, they need less of the cache.
         run = bins.run[rows] if len(bins.run) else bins.run
         bins = Bins(_take(bins.codes, rows), bins.categorical, run, bins.steady)
         data = Data(_take(data.exact, rows), _take(data.lanes, rows))

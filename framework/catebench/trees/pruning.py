@@ -1,15 +1,12 @@
 """One tree, pruned by cost complexity on held-out folds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from catebench.parallel import thread_map
 from catebench.trees.binning import Binning
-from catebench.trees.cuts import room_for_cuts
-from catebench.trees.growing import Candidates, grow
-from catebench.trees.histograms import histograms
+from catebench.trees.growing import grow_greedily
 from catebench.trees.jit import kernel
 from catebench.trees.rules import Rule, with_lanes
 from catebench.trees.targets import Mean, Slope
@@ -46,40 +43,35 @@ class PrunedTree:
         fold: np.ndarray,
         cluster: np.ndarray,
     ) -> None:
-        self.binning = Binning(matrix[fold >= 0], levels, RESOLUTION)
-        bins, data = self.binning.bin(matrix, cluster), with_lanes(rule, grown_on.growing_data())
-        moments = np.ascontiguousarray(scored.moments())
+        taken = fold >= 0
+        matrix, fold = np.asfortranarray(matrix[taken]), fold[taken]
+        moments = np.ascontiguousarray(scored.moments()[taken])
+        self.binning = Binning(matrix, levels, RESOLUTION)
+        bins = self.binning.bin(matrix, cluster[taken])
+        data = with_lanes(rule, grown_on.growing_data()[taken])
         # The folds only choose a penalty, for which each covariate's coarse cuts are enough.
-        coarse = [index for index, column in enumerate(self.binning.columns) if not column.is_finer]
-
-        def grow_on(chosen: np.ndarray, columns: Sequence[int]) -> Tree:
-            every = Candidates(
-                np.array(columns, np.uint32), np.array([len(columns)]), np.zeros(1, np.uint64)
-            )
-            space, cuts = histograms(*bins.codes.shape), room_for_cuts(len(columns))
-            return grow(rule, bins, data, _rows(chosen), every, space, cuts)
-
-        full = grow_on(fold >= 0, range(len(self.binning.columns)))
+        coarse = bins.of_columns(np.array([not column.is_finer for column in self.binning.columns]))
+        full = grow_greedily(rule, bins, data, np.arange(len(fold), dtype=np.uint32))
         gains = full.gain[~is_leaf(full)].astype(float)
         grid = np.geomspace(gains.min() / 2, gains.max(), N_PENALTIES) if len(gains) else gains
         penalties = np.append(grid, np.inf)
 
         def held_out_loss(held: int) -> np.ndarray:
-            training = (fold >= 0) & (fold != held)
-            tree = grow_on(training, coarse)
-            weight, total, _ = node_sums(tree, bins.codes, _rows(training), moments).T
+            training = fold != held
+            tree = grow_greedily(rule, coarse, data, _rows(training))
+            weight, total, _ = node_sums(tree, coarse.codes, _rows(training), moments).T
             mean = total / np.maximum(weight, 1e-300)
-            weight, total, _ = node_sums(tree, bins.codes, _rows(fold == held), moments).T
+            weight, total, _ = node_sums(tree, coarse.codes, _rows(fold == held), moments).T
             # Gains grow with the sample, so a smaller sample meets a smaller penalty.
-            shrunk = penalties * training.sum() / (fold >= 0).sum()
+            shrunk = penalties * training.mean()
             return _prune(tree, weight * mean**2 - 2 * total * mean, shrunk)[1]
 
-        losses = np.array(list(thread_map(held_out_loss, np.unique(fold[fold >= 0]))))
+        losses = np.array(list(thread_map(held_out_loss, np.unique(fold))))
         splits, n_leaves = _prune(full, np.ones(len(full.gain)), penalties)
         chosen = len(penalties) - 1 - int(np.argmin(losses.sum(axis=0)[::-1]))
         self.tree = _keep_splits(full, splits[:, chosen])
 
-        weight, response = scored.weight[fold >= 0], scored.response[fold >= 0]
+        weight, response = scored.weight[taken], scored.response[taken]
         unit = scored.scale**2 / weight.sum()
         mse = (losses.sum(axis=0) + np.sum(weight * response**2)) * unit
         spread = (losses - losses[:, -1:]).std(axis=0) * np.sqrt(len(losses)) * unit
@@ -111,8 +103,11 @@ class PrunedTree:
 
     def leaves(self, matrix: np.ndarray) -> np.ndarray:
         """The node number of each row's leaf."""
-        rows = np.arange(len(matrix), dtype=np.uint32)
-        return find_leaves(self.tree, self.binning.bin(matrix).codes, rows).astype(int)
+        used, column = np.unique(self.tree.column, return_inverse=True)
+        binned = [self.binning.columns[index] for index in used]
+        codes = np.column_stack([one.bin(matrix[:, one.source]) for one in binned])
+        tree = self.tree._replace(column=column.astype(np.uint32))
+        return find_leaves(tree, codes, np.arange(len(matrix), dtype=np.uint32)).astype(int)
 
 
 def _rows(chosen: np.ndarray) -> np.ndarray:
