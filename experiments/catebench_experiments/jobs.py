@@ -8,7 +8,7 @@ from pathlib import Path
 from catebench.cache import DiskCache
 from catebench.parallel import threads
 from catebench.result import Result
-from catebench_experiments import storage
+from catebench_experiments import run_folders, storage
 from catebench_experiments.processes import follow
 from catebench_experiments.settings import Settings
 
@@ -41,7 +41,7 @@ class Job:
             result = cell.run(start=position)
         if self.settings.key != Settings(self.settings.values).key:
             result = Result("failed", "The data or a plugin changed while the sweep ran.")
-        result = storage.save_run(self.out, self.settings, result)
+        result = run_folders.save_run(self.out, self.settings, result)
         seconds = time.monotonic() - started
         say(f"{self.title}: {result.status} in {seconds:.1f} s. {result.reason}".strip())
 

@@ -12,7 +12,7 @@ from catebench.parallel import core_count
 from catebench.registry import registry
 from catebench.result import Result
 from catebench.trees.warm_up import compile_engine, is_compiled
-from catebench_experiments import storage, terminal, tracking
+from catebench_experiments import run_folders, storage, terminal, tracking
 from catebench_experiments.composing import Composer
 from catebench_experiments.jobs import Job, say
 from catebench_experiments.planning import Plan, plan
@@ -35,7 +35,7 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
 
     tracking.check_server(sweep.name)
     logger = tracking.Logger()
-    missing = [cell for cell in sweep.cells if not storage.is_complete(sweep.out, cell)]
+    missing = [cell for cell in sweep.cells if not run_folders.is_complete(sweep.out, cell)]
     say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
     if missing:
         _prepare(sweep)
@@ -76,16 +76,16 @@ def _run(composer: Composer, sweep: Plan, jobs: list[Job]) -> None:
         ]
         _launch(composer, sweep, shards)
     for job in jobs:
-        storage.forget_failure(sweep.out, job.settings)
+        run_folders.forget_failure(sweep.out, job.settings)
     if _launch(composer, sweep, jobs):
         return
     # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
     for job in jobs:
-        if storage.has_run(sweep.out, job.settings):
+        if run_folders.has_run(sweep.out, job.settings):
             continue
         if not _launch(composer, sweep, [job], isolated=True):
             reason = "Its process died twice: it ran out of memory, crashed or was killed."
-            storage.save_run(sweep.out, job.settings, Result("failed", reason))
+            run_folders.save_run(sweep.out, job.settings, Result("failed", reason))
             say(f"{job.title}: failed. {reason}")
 
 

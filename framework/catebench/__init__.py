@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from catebench.sample import Sample
     from catebench.study import Study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Analysis",
     "CateEstimator",

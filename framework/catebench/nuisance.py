@@ -99,8 +99,6 @@ class ForestLearner(NuisanceLearner):
 class Nuisances:
     """The nuisances of one sample. Its subsets read their rows from here."""
 
-    NAMES = ("propensity", "outcome_mean", "outcome_0", "outcome_1")
-
     def __init__(self, sample: "Sample") -> None:
         self.sample = sample
         self._values: dict[str, np.ndarray] = {}

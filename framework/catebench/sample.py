@@ -11,10 +11,11 @@ import pandas as pd
 
 from catebench import validation
 from catebench.cache import Cache
-from catebench.columns import Names, as_numbers, as_treatment, find_column, find_columns
+from catebench.columns import Names, as_numbers, as_treatment, find_columns
 from catebench.errors import InputError
 from catebench.fingerprint import fingerprint
 from catebench.nuisance import ForestLearner, NuisanceLearner, Nuisances
+from catebench.roles import find_roles, kept_rows, known_propensities
 from catebench.sampling import cluster_folds, generator
 from catebench.schema import Schema
 from catebench.stats.estimates import Estimate
@@ -101,7 +102,7 @@ class Sample:
                 f"The weight '{weight}' is negative in {count} of the rows. "
                 "Give population weights of zero or more."
             )
-        rows, left_out = _kept_rows(frame[role["treatment"]].isna().to_numpy(), d, y, w)
+        rows, left_out = kept_rows(frame[role["treatment"]].isna().to_numpy(), d, y, w)
         kept, d, y, w = frame.iloc[rows], d[rows], y[rows], w[rows]
         validation.check_complete(w, "weight", weight)
         ids = np.arange(len(rows))
@@ -128,7 +129,7 @@ class Sample:
             weight=w / w.mean(),
             cluster=ids,
             rows=rows,
-            known_propensity=_known_propensity(
+            known_propensity=known_propensities(
                 kept, role.get("propensity", propensity), propensity
             ),
             strata=dict(strata or {}),
@@ -292,51 +293,6 @@ class Sample:
     def _nuisance(self, name: str) -> np.ndarray:
         nuisances, positions = self._source
         return nuisances.get(name)[positions]
-
-
-def find_roles(frame: pd.DataFrame, named: Mapping[str, Any]) -> dict[str, Any]:
-    """The frame's column for each role that is named."""
-    roles: dict[str, Any] = {}
-    for role, name in named.items():
-        if name is not None:
-            column = find_column(frame.columns, name, f"{role} column")
-            if other := next((key for key, used in roles.items() if used == column), None):
-                raise InputError(f"'{column}' is both the {other} and the {role}. Change one.")
-            roles[role] = column
-    return roles
-
-
-def _kept_rows(
-    no_treatment: np.ndarray, treatment: np.ndarray, outcome: np.ndarray, weight: np.ndarray
-) -> tuple[np.ndarray, dict[str, int]]:
-    reasons = {
-        "without a treatment": no_treatment,
-        "in another arm": np.isnan(treatment),
-        "without an outcome": np.isnan(outcome),
-        "of zero weight": weight == 0,
-    }
-    kept, left_out = np.ones(len(outcome), dtype=bool), {}
-    for reason, applies in reasons.items():
-        if count := int((kept & applies).sum()):
-            left_out[reason] = count
-        kept &= ~applies
-    return np.flatnonzero(kept), left_out
-
-
-def _known_propensity(frame: pd.DataFrame, column: Any, declared: Any) -> np.ndarray | None:
-    if declared is None:
-        return None
-    if isinstance(declared, str):
-        values = as_numbers(frame[column], "propensity")
-        validation.check_complete(values, "propensity", declared)
-    else:
-        values = np.full(len(frame), float(declared))
-    if not ((values > 0) & (values < 1)).all():
-        raise InputError(
-            f"The propensity '{declared}' must lie strictly between 0 and 1. "
-            "Drop the rows that could only be in one arm."
-        )
-    return values
 
 
 def _read_only(values: np.ndarray) -> np.ndarray:

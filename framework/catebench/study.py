@@ -12,7 +12,8 @@ from catebench.columns import Names, as_numbers, find_column, find_columns
 from catebench.conditions import satisfied
 from catebench.errors import InputError, unknown
 from catebench.fingerprint import fingerprint
-from catebench.sample import RowsLeftOut, Sample, find_roles
+from catebench.roles import find_roles
+from catebench.sample import RowsLeftOut, Sample
 from catebench.stats.strata import check_rule
 from catebench.validation import check_complete
 

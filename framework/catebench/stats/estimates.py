@@ -22,12 +22,17 @@ class Estimate:
     @classmethod
     def of_mean(cls, values: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -> "Estimate":
         value, se = mean_with_error(values, weight, cluster)
-        influence = pd.Series(weight * (values - value) / weight.sum()).groupby(cluster).sum()
+        influence = sum_by_cluster(weight * (values - value) / weight.sum(), cluster)
         return cls(value, se, influence=influence / np.sqrt(1 - 1 / max(len(influence), 2)))
 
     @property
     def note(self) -> str:
         return self.reason and f"not estimable: {self.reason}"
+
+
+def sum_by_cluster(terms: np.ndarray, cluster: np.ndarray) -> pd.Series:
+    position, present = pd.factorize(cluster)
+    return pd.Series(np.bincount(position, terms), present)
 
 
 def too_few(treatment: np.ndarray, cluster: np.ndarray, least: int) -> str:

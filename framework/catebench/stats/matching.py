@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from catebench.stats.averages import weighted_mean
-from catebench.stats.estimates import Estimate, too_few
+from catebench.stats.estimates import Estimate, sum_by_cluster, too_few
 from catebench.stats.quantiles import quantile_groups
 
 # Squared distances within this many variances of the score are ties, as in R's Matching.
@@ -99,7 +99,7 @@ class Matches:
         residual = outcome - np.where(self._treatment, treated, control)
         contrast = treated - control - weighted_mean(treated - control, target)
         terms = target * contrast + (2 * self._treatment - 1) * (target + lent) * residual
-        influence = pd.Series(terms).groupby(cluster).sum()
+        influence = sum_by_cluster(terms, cluster)
         influence -= influence.mean()
         # Each arm's curve is fitted to its own clusters, which makes their residuals too small.
         fewest = min(len(pd.unique(cluster[arm])) for arm in self._arms)

@@ -13,7 +13,7 @@ else:  # Planning a sweep imports the analyses, and should not wait for matplotl
 
 # Okabe and Ito's palette, which stays distinct for colour-blind readers.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-BLUE, ORANGE, GREEN = PALETTE[:3]
+BLUE, ORANGE = PALETTE[:2]
 GREY = "#8A8F96"
 
 

@@ -21,9 +21,8 @@ class Propensity(Analysis):
         sample, findings = held_out.sample.whole, Findings()
         columns, learner = sample.control_schema.numeric(sample.controls), sample.learner
         logit = learner if isinstance(learner, StepwiseLogitLearner) else StepwiseLogitLearner()
-        search = logit.search(sample)
-        is_plain = not (sample.is_weighted or sample.is_clustered)
-        table = search.coefficients(list(columns), None if is_plain else sample.cluster)
+        found = logit.findings(sample)
+        table = pd.DataFrame({name: values for name, values in found.items() if name != "index"})
         caption = (
             f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
             "errors take the chosen terms as given. A huge one marks perfect separation."
@@ -33,7 +32,7 @@ class Propensity(Analysis):
         design = np.column_stack([np.ones(len(sample)), standardised(columns.to_numpy())])
         design = design[:, independent_columns(design)]
         scores = {
-            "stepwise logit": logistic(search.fit.index),
+            "stepwise logit": logistic(found["index"]),
             "forest": with_forests(sample).raw_propensity,
             "covariate balancing": balancing_propensity(design, sample.treatment, sample.weight),
         }

@@ -14,7 +14,8 @@ from catebench.columns import find_column
 from catebench.errors import unknown
 from catebench.validation import check_size
 from catebench_plugins.files.cleaning import Cleaning, clean
-from catebench_plugins.files.reading import Layout, read_table
+from catebench_plugins.files.layout import Layout
+from catebench_plugins.files.reading import read_table
 
 PERSON = "person (row of the file)"
 

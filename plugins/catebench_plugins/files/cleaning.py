@@ -10,7 +10,7 @@ from catebench import InputError, Study
 from catebench.columns import find_columns, plain_arms
 from catebench.errors import require_choice
 from catebench_plugins.files import spelling
-from catebench_plugins.files.reading import Table
+from catebench_plugins.files.layout import Table
 
 _NO_ANSWER = re.compile(
     r"refus|don.?t know|do not know|missing|not applicable|inapplicable|no answer|skip"

@@ -3,7 +3,9 @@
 import numpy as np
 
 from catebench import Sample
+from catebench.cache import Arrays
 from catebench.columns import find_columns
+from catebench.fingerprint import fingerprint
 from catebench.nuisance import ForestLearner
 from catebench.stats.logit import logistic
 from catebench.stats.stepwise import StepwiseLogit
@@ -31,7 +33,24 @@ class StepwiseLogitLearner(ForestLearner):
         self.max_second_order = max_second_order
 
     def predict_propensity(self, sample: Sample, seed: int) -> np.ndarray:
-        return logistic(self.search(sample).fit.index)
+        return logistic(self.findings(sample)["index"])
+
+    def findings(self, sample: Sample) -> Arrays:
+        """The fitted `index`, and the columns of the table of coefficients. One search serves
+        the nuisances and the analyses of all cells."""
+
+        def compute() -> Arrays:
+            search, names = (
+                self.search(sample),
+                list(sample.control_schema.numeric(sample.controls)),
+            )
+            is_plain = not (sample.is_weighted or sample.is_clustered)
+            table = search.coefficients(names, None if is_plain else sample.cluster)
+            return {"index": search.fit.index} | {
+                name: np.array(list(table[name])) for name in table
+            }
+
+        return sample.cache.get(fingerprint(sample.data_hash, self, "search"), compute)
 
     def search(self, sample: Sample) -> StepwiseLogit:
         schema, controls = sample.control_schema, sample.controls
