@@ -46,7 +46,7 @@ def _meta_learner(name):
                 model_final=regressor,
             ),
         }[name]
-        x, y, d = np.nan_to_num(peers.matrix(frame)), frame["y"].to_numpy(), frame["d"].to_numpy()
+        x, y, d = peers.matrix(frame), frame["y"].to_numpy(), frame["d"].to_numpy()
 
         def cross_fit():
             for held in np.arange(len(x)) % 5 == np.arange(5)[:, None]:

@@ -26,7 +26,7 @@ import peers
 import surveys
 import workloads
 from catebench.parallel import threads
-from catebench.trees.warm_up import compile_engine
+from catebench.trees.warm_up import warm_up
 from feature_peers import PEERS
 from peers import seconds
 
@@ -111,7 +111,7 @@ def main():
     if not peers.RSCRIPT:
         print(peers.NO_R)
     with threads(1):
-        compile_engine()
+        warm_up()
     chosen = [f for f in workloads.features() if not options.only or set(f) & set(options.only)]
     table = []
     for shape in options.shapes:

@@ -89,4 +89,5 @@ def remembered(peer, case, folder):
 
 
 def matrix(case):
-    return with_dummies(case.drop(columns=ROLES, errors="ignore")).to_numpy(float, copy=True)
+    covariates = with_dummies(case.drop(columns=ROLES, errors="ignore"))
+    return covariates.fillna(0).to_numpy(float, copy=True)

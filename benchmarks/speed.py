@@ -9,24 +9,26 @@ about twenty minutes for those of 50,000 rows.
 import argparse
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 import cases
 import catebench
 import peers
-from catebench.registry import registry
+import surveys
 
 
 def own_cases():
-    study = registry().build("data", "jobs_first_synthetic")
-    roles = {"jobs_first": "d", "earnings": "y", "person": "id"}
-    panel = study.frame[[*study.covariate_set("all"), *roles, "tau"]].rename(columns=roles)
-    return {
-        "1,000 x 10": cases.synthetic("nie_wager_b", 1000, width=10),
-        "4,000 x 23": cases.synthetic("wager_athey", 4000, width=23),
-        "panel, 33,614 x 68": panel.fillna(-1),
-        "50,000 x 20": cases.synthetic("wager_athey", 50_000, width=20),
+    """The engine was not tuned on the surveys."""
+    sizes = {"wide": 2000, "dummies": 3000, "levels": 3000, "weighted": 20_000}
+    chosen = {
+        "athey_imbens_1, 1,000": cases.synthetic("athey_imbens_1", 1000),
+        "nie_wager_b, 1,000": cases.synthetic("nie_wager_b", 1000, width=10),
     }
+    for shape in surveys.SHAPES:
+        for rows in (1000, sizes.get(shape, 8000)):
+            chosen[f"{shape}, {rows:,}"] = surveys.shaped(shape, rows)
+    return chosen
 
 
 def ours(case):
@@ -53,9 +55,9 @@ def main():
         for name, case in chosen.items()
     }
     table = pd.DataFrame(seconds).T
-    print(
-        table.join(table.iloc[:, 1:].div(table["catebench"], axis=0).add_suffix(" / ours")).round(1)
-    )
+    ratios = table.iloc[:, 1:].div(table["catebench"], axis=0).add_suffix(" / ours")
+    print(table.join(ratios).round(2).to_string())
+    print(f"\ngeometric mean\n{np.exp(np.log(ratios).mean()).round(1).to_string()}")
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def scaling():
 def million():
     """1,000,000 rows by 25 columns with 500 trees, standard errors included."""
     case, start = cases.synthetic("wager_athey", 10**6, width=25), time.perf_counter()
-    sample = cases.sample_of(case, nuisance=catebench.nuisance_learner("forest", n_trees=20))
+    sample = cases.sample_of(case)
     model = catebench.estimator("causal_forest", n_trees=500).fit(sample)
     error, std = model.predict_held_out() - case["tau"], model.predict_held_out_std()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2

@@ -4,7 +4,8 @@ Usage: python benchmarks/tools.py [forests tree matching stepwise refit sweep]
 """
 
 import sys
-from itertools import combinations_with_replacement
+from functools import partial
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 import statsmodels.api as sm
@@ -12,6 +13,7 @@ import statsmodels.api as sm
 import cases
 import catebench
 import peers
+import surveys
 from catebench.bootstrap import Bootstrap
 from catebench.design import Draw
 from catebench.held_out import Fit
@@ -23,7 +25,7 @@ from catebench.stats.stepwise import StepwiseLogit
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean
-from catebench.trees.warm_up import compile_engine
+from catebench.trees.warm_up import warm_up
 from peers import seconds
 
 
@@ -35,27 +37,27 @@ def in_r(tool, case, column="seconds", **settings):
 
 
 def forests():
-    case = cases.synthetic("nie_wager_d", 8000, width=15)
-    sample, theirs = cases.sample_of(case), in_r("forests", case, None)
-    yield (
-        "regression forest, 8,000 x 15",
-        seconds(lambda: sample.outcome_mean),
-        theirs["regression"],
-    )
+    for shape in ("missing", "messy"):
+        yield from _forests(shape, surveys.shaped(shape, 10_000))
+
+
+def _forests(shape, case):
+    sample, theirs = cases.sample_of(case), in_r("forests", peers.with_dummies(case), None)
+    yield f"regression forest, {shape}", seconds(lambda: sample.outcome_mean), theirs["regression"]
     model = catebench.estimator("causal_forest", n_trees=500).fit(sample)
-    yield "prediction for new rows", seconds(lambda: model.predict(case)), theirs["prediction"]
+    yield f"new rows, {shape}", seconds(lambda: model.predict(case)), theirs["prediction"]
     model.predict_std(case[:2])
-    yield "standard errors", seconds(lambda: model.predict_std(case)), theirs["errors"]
+    yield f"standard errors, {shape}", seconds(lambda: model.predict_std(case)), theirs["errors"]
 
 
 def tree():
-    case = cases.synthetic("nie_wager_d", 30_000, width=15)
-    x, rows = case.filter(like="x").to_numpy(), np.arange(len(case))
-    target = Mean(case["y"].to_numpy(), np.ones(len(case)))
-    ours = seconds(
-        lambda: PrunedTree(x, np.zeros(15, int), Rule(MEAN, 50), target, target, rows % 10, rows)
-    )
-    yield "pruned tree, 30,000 x 15 (rpart)", ours, in_r("rpart", case)
+    for shape, rows in product(("weighted", "missing", "dummies", "wide"), (3000, 30_000)):
+        case = surveys.shaped(shape, rows)
+        sample = cases.sample_of(case)
+        codes, target = sample.schema.codes(sample.x), Mean(sample.outcome, sample.weight)
+        data = codes, sample.schema.levels, Rule(MEAN, 50), target, target
+        ours = seconds(partial(PrunedTree, *data, sample.folds(10), sample.cluster))
+        yield f"pruned tree, {shape}, {rows:,} rows (rpart)", ours, in_r("rpart", case)
 
 
 def matching():
@@ -139,7 +141,7 @@ def sweep(replications=10):
 def main():
     if not peers.RSCRIPT:
         print(peers.NO_R)
-    compile_engine()
+    warm_up()
     parts = {part.__name__: part for part in (forests, tree, matching, stepwise, refit, sweep)}
     print(f"{'':52}{'ours':>8}{'peer':>8}{'ratio':>8}")
     with threads(1):

@@ -174,12 +174,14 @@ def test_property_forests_stay_in_range_on_any_data(seed, n, levels, trees):
     assert tree.is_leaf[tree.leaves(matrix)].all()
 
 
-def test_the_properties_hold_with_bounds_checking():
+def test_the_properties_hold_with_bounds_checking(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "test_property_"]
+    fresh = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     checked = subprocess.run(
-        command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True
+        [*command, "-s"], env=os.environ | fresh, capture_output=True, text=True
     )
-    assert checked.returncode == 0, checked.stdout.decode()
+    assert checked.returncode == 0, checked.stdout
+    assert checked.stderr.count("Compiling the tree engine") == 1
 
 
 @pytest.mark.parametrize("penalty", [0, 2, 8])

@@ -229,3 +229,16 @@ def test_the_leaderboard_pairs_the_replications():
     assert list(board["estimator"]) == ["best", "tied", "behind"]
     assert list(board["tied_with_best"]) == [True, True, False]
     assert board.at[2, "gap_se"] == pytest.approx(stats.sem(noise))
+
+
+def test_renewing_only_the_leading_scores_finds_the_same_terms(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((1500, 14)) + rng.standard_normal((1500, 1))
+    index = (
+        x @ np.resize([0.4, -0.4], 14) + 0.3 * x[:, 0] * (x[:, 1] - x[:, 2]) - 0.1 * x[:, 3] ** 2
+    )
+    d = 1.0 * (rng.random(1500) < 1 / (1 + np.exp(-index)))
+    every = StepwiseLogit(x, d, np.ones(1500))
+    monkeypatch.setattr("catebench.stats.stepwise._RENEWED", 25)
+    assert StepwiseLogit(x, d, np.ones(1500)).terms == every.terms
+    assert every.stages.count("second order") >= 3

@@ -11,7 +11,7 @@ from catebench.errors import InputError
 from catebench.parallel import core_count
 from catebench.registry import registry
 from catebench.result import Result
-from catebench.trees.warm_up import compile_engine, is_compiled
+from catebench.trees.warm_up import compile_engine
 from catebench_experiments import run_folders, storage, terminal, tracking
 from catebench_experiments.composing import Composer
 from catebench_experiments.jobs import Job, say
@@ -56,9 +56,7 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
 
 def _prepare(sweep: Plan) -> None:
     """Compile once for all workers, and let a design refuse its settings before any cell runs."""
-    if not is_compiled():
-        say("Compiling the tree engine. This takes about 20 seconds, once per installation.")
-        compile_engine()
+    compile_engine()
     cache = DiskCache(storage.private_folder(sweep.out) / "cache")
     for settings in {cell.contest: cell for cell in sweep.cells}.values():
         try:

@@ -24,9 +24,13 @@ def log_likelihood(index: np.ndarray, target: np.ndarray, weight: np.ndarray) ->
     return float((target * index - softplus) @ weight)
 
 
-def information(design: np.ndarray, index: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def curvature(index: np.ndarray, weight: np.ndarray) -> np.ndarray:
     share = logistic(index)
-    scaled = design * np.sqrt(weight * share * (1 - share))[:, None]
+    return weight * share * (1 - share)
+
+
+def information(design: np.ndarray, index: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    scaled = design * np.sqrt(curvature(index, weight))[:, None]
     return scaled.T @ scaled
 
 
@@ -36,8 +40,13 @@ def fit_logit(
     weight: np.ndarray,
     penalty: float = TRACE,
     start: np.ndarray | None = None,
+    known: np.ndarray | None = None,
 ) -> Logit:
-    """The columns of `design` should be on a scale near 1, for the penalty's sake."""
+    """The columns of `design` should be on a scale near 1, for the penalty's sake.
+
+    If the information at the `start` is `known`, it serves for as long as the steps shrink fast.
+    That gives the likelihood sooner, and the coefficients to fewer digits.
+    """
 
     def evaluate(coefficients: np.ndarray) -> tuple[Logit, float]:
         index = design @ coefficients
@@ -45,17 +54,20 @@ def fit_logit(
         return fit, fit.log_likelihood - penalty / 2 * float(coefficients @ coefficients)
 
     fit, objective = evaluate(np.zeros(design.shape[1]) if start is None else start)
+    current, ridge, last_gain = known, penalty * np.eye(design.shape[1]), np.inf
     for _ in range(100):
         gradient = design.T @ (weight * (target - logistic(fit.index))) - penalty * fit.coefficients
-        hessian = information(design, fit.index, weight) + penalty * np.eye(design.shape[1])
-        step = np.linalg.solve(hessian, gradient)
+        if current is None:
+            current = information(design, fit.index, weight)
+        step = np.linalg.solve(current + ridge, gradient)
         for length in 0.5 ** np.arange(30):
             trial, value = evaluate(fit.coefficients + length * step)
             if value >= objective - 1e-10:
                 break
         fit, objective = trial, value
-        if gradient @ step < 1e-7:
+        if (gain := gradient @ step) < 1e-7:
             break
+        current, last_gain = current if known is not None and gain < last_gain / 20 else None, gain
     return fit
 
 

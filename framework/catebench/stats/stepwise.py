@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from catebench.stats.averages import independent_columns
-from catebench.stats.logit import TRACE, Logit, fit_logit, information, logistic
+from catebench.stats.logit import TRACE, Logit, curvature, fit_logit, information, logistic
 
 Term = tuple[int, ...]  # the columns that it multiplies; the intercept has none
 
@@ -15,6 +15,7 @@ Term = tuple[int, ...]  # the columns that it multiplies; the intercept has none
 # the best are then fitted.
 _SHORTLIST = 12
 _NEAR = 0.4
+_RENEWED = 250
 
 
 class StepwiseLogit:
@@ -64,41 +65,64 @@ class StepwiseLogit:
 
     def _search(self, candidates: list[Term], threshold: float, most: int, stage: str) -> None:
         candidates = [term for term in candidates if term not in self.terms]
+        variances = np.zeros(len(candidates))
         for _ in range(min(most, len(candidates))):
-            scores = self._scores(candidates)
+            scores = self._scores(candidates, variances, threshold)
             order = np.argsort(-scores, kind="stable")[:_SHORTLIST]
             near = order[scores[order] >= _NEAR * max(scores.max(), threshold, 1e-9)]
-            fits = {candidates[index]: self._fit_with(candidates[index]) for index in near}
-            best = max(fits, key=lambda term: round(fits[term].log_likelihood, 6), default=None)
+            known = information(self.design, self.fit.index, self._weight)
+            fits = {index: self._fit_with(candidates[index], known) for index in near}
+            best = max(fits, key=lambda index: round(fits[index].log_likelihood, 5), default=None)
             if (
                 best is None
                 or 2 * (fits[best].log_likelihood - self.fit.log_likelihood) < threshold
             ):
                 return
-            candidates.remove(best)
-            self.terms.append(best)
+            self.terms.append(candidates.pop(best))
             self.stages.append(stage)
-            self.design, self.fit = self._values(self.terms), fits[best]
+            variances, self.design = np.delete(variances, best), self._values(self.terms)
+            self.fit = fit_logit(
+                self.design, self._treatment, self._weight, start=fits[best].coefficients
+            )
 
-    def _scores(self, candidates: list[Term]) -> np.ndarray:
-        """Rao's statistic for adding each candidate; 0 for one that the model already spans."""
-        share = logistic(self.fit.index)
-        root = np.sqrt(self._weight * share * (1 - share))
+    def _scores(
+        self, candidates: list[Term], variances: np.ndarray, threshold: float
+    ) -> np.ndarray:
+        """Rao's statistic for adding each candidate; 0 for one that the model already spans.
+
+        Their `variances` are costly and change slowly, so only the leading ones are brought up to
+        date, unless the search is about to end.
+        """
+        residual = self._weight * (self._treatment - logistic(self.fit.index))
+        if len(candidates[0]) == 1:
+            sums = residual @ self._columns[:, [column for (column,) in candidates]]
+        else:
+            used, position = np.unique(candidates, return_inverse=True)
+            columns = self._columns[:, used]
+            sums = ((columns.T * residual) @ columns)[tuple(position.reshape(-1, 2).T)]
+        scores = np.divide(sums**2, variances, out=np.zeros(len(sums)), where=variances > 0)
+        renewed = np.argsort(-scores)[: _RENEWED if scores.max() > 1.5 * threshold else None]
+        variances[renewed] = self._variances([candidates[index] for index in renewed])
+        return sums**2 / variances
+
+    def _variances(self, candidates: list[Term]) -> np.ndarray:
+        """Of each candidate's score, given the model. It is infinite if the model spans it."""
+        root = np.sqrt(curvature(self.fit.index, self._weight))
         basis = np.linalg.qr(self.design * root[:, None])[0] * root[:, None]
-        residual, scores = self._weight * (self._treatment - share), []
-        block = max(4_000_000 // len(share), 1)
+        block, variances = max(4_000_000 // len(root), 1), []
         for first in range(0, len(candidates), block):
             values = self._values(candidates[first : first + block])
             total = root**2 @ values**2
             unexplained = total - ((basis.T @ values) ** 2).sum(axis=0)
-            is_new = unexplained > 1e-8 * total + 1e-6
-            scores.append((residual @ values) ** 2 / np.where(is_new, unexplained, np.inf))
-        return np.concatenate(scores)
+            variances.append(np.where(unexplained > 1e-8 * total + 1e-6, unexplained, np.inf))
+        return np.concatenate(variances)
 
-    def _fit_with(self, term: Term) -> Logit:
+    def _fit_with(self, term: Term, known: np.ndarray) -> Logit:
         design = np.column_stack([self.design, self._values([term])])
+        border = (curvature(self.fit.index, self._weight) * design[:, -1]) @ design
+        known = np.block([[known, border[:-1, None]], [border]])
         start = np.append(self.fit.coefficients, 0)
-        return fit_logit(design, self._treatment, self._weight, start=start)
+        return fit_logit(design, self._treatment, self._weight, start=start, known=known)
 
     def _values(self, terms: Sequence[Term]) -> np.ndarray:
         values = np.ones((len(self._columns), len(terms)), order="F")

@@ -18,6 +18,7 @@ from catebench.trees.bagging import (
     grow_batch,
 )
 from catebench.trees.binning import Binning
+from catebench.trees.jit import announce
 from catebench.trees.rules import MEAN, SLOPE, Rule, with_lanes
 from catebench.trees.targets import Mean, Slope
 
@@ -57,6 +58,7 @@ class Forest:
         keep_trees: bool = True,
         grown_on: Mean | None = None,
     ) -> None:
+        announce(grow_batch)
         self._target, self._settings = target, settings
         self._binning = Binning(matrix, levels)
         self._bins = self._binning.bin(matrix, cluster)

@@ -6,7 +6,9 @@ a change to a callee in another file.
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +46,21 @@ def step(function: Callable[..., Any]) -> Any:
         "no_cpython_wrapper": True,
     }
     return numba.njit(function, **options)
+
+
+def is_compiled(compiled: Any) -> bool:
+    name = f"{compiled.__module__.rpartition('.')[2]}.{compiled.__name__}"
+    return bool(compiled.signatures) or any(
+        Path(compiled.stats.cache_path or _CACHE).glob(f"{name}-*.nbi")
+    )
+
+
+def announce(compiled: Any) -> None:
+    """Explain the wait, if a kernel's next call will compile it."""
+    if not is_compiled(compiled):
+        _say_once("Compiling the tree engine. This takes about 20 seconds, once per installation.")
+
+
+@cache
+def _say_once(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

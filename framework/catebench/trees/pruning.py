@@ -7,7 +7,7 @@ import numpy as np
 from catebench.parallel import thread_map
 from catebench.trees.binning import Binning
 from catebench.trees.growing import grow_greedily
-from catebench.trees.jit import kernel
+from catebench.trees.jit import announce, kernel
 from catebench.trees.rules import Rule, with_lanes
 from catebench.trees.targets import Mean, Slope
 from catebench.trees.tree import ALL_LEFT, Tree, find_leaves, is_leaf, node_sums
@@ -43,6 +43,7 @@ class PrunedTree:
         fold: np.ndarray,
         cluster: np.ndarray,
     ) -> None:
+        announce(_prune)
         taken = fold >= 0
         matrix, fold = np.asfortranarray(matrix[taken]), fold[taken]
         moments = np.ascontiguousarray(scored.moments()[taken])
@@ -117,17 +118,21 @@ def _rows(chosen: np.ndarray) -> np.ndarray:
 @kernel
 def _prune(tree: Tree, cost: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each penalty per leaf: the nodes worth splitting, and the `cost` of the leaves left."""
-    shape = len(tree.left), len(penalties)
-    profit, below = np.zeros(shape), np.empty(shape)
-    for node in range(len(tree.left) - 1, -1, -1):
-        left, right = tree.left[node], tree.left[node] + 1
-        below[node] = cost[node]
-        for index in range(len(penalties) if left != node else 0):
-            net = tree.gain[node] - penalties[index] + profit[left, index] + profit[right, index]
-            if net > 0:
-                profit[node, index] = net
-                below[node, index] = below[left, index] + below[right, index]
-    return profit > 0, below[0].copy()
+    count, block = len(tree.left), 16  # All penalties at once would take too much memory.
+    splits, totals = np.zeros((count, len(penalties)), np.bool_), np.empty(len(penalties))
+    profit, below = np.empty((count, block)), np.empty((count, block))
+    for first in range(0, len(penalties), block):
+        for node in range(count - 1, -1, -1):
+            left, right = tree.left[node], tree.left[node] + 1
+            for index in range(min(block, len(penalties) - first)):
+                net = tree.gain[node] - penalties[first + index]
+                net = net + profit[left, index] + profit[right, index] if left != node else 0.0
+                splits[node, first + index], profit[node, index] = net > 0, max(net, 0.0)
+                below[node, index] = (
+                    below[left, index] + below[right, index] if net > 0 else cost[node]
+                )
+                totals[first + index] = below[node, index]  # The root comes last.
+    return splits, totals
 
 
 def _keep_splits(tree: Tree, splits: np.ndarray) -> Tree:

@@ -1,25 +1,26 @@
-"""Compile the engine ahead of its first use."""
-
-from pathlib import Path
+"""Compile the engine ahead of its first use, so that a sweep's workers need not each do it."""
 
 import numpy as np
 
+from catebench.trees.bagging import add_spreads
 from catebench.trees.forest import Forest, ForestSettings
-from catebench.trees.growing import grow
+from catebench.trees.jit import is_compiled
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean
 
 
-def is_compiled() -> bool:
-    return any(Path(grow.stats.cache_path or "").glob("growing.grow-*.nbi"))
-
-
-def compile_engine() -> None:
+def warm_up() -> None:
+    """Use every kernel once, which compiles or loads it."""
     rows = np.arange(40)
     matrix, levels = np.column_stack([rows, rows % 3]).astype(float), np.zeros(2, dtype=int)
     target = Mean(rows / 40, np.ones(40))
-    forest = Forest(matrix, levels, target, rows, ForestSettings(50), seed=0)
-    forest.predict_std(matrix)
-    forest.importances()
     PrunedTree(matrix, levels, Rule(MEAN), target, target, rows % 2, rows)
+    forest = Forest(matrix, levels, target, rows, ForestSettings(50), seed=0)
+    forest.importances()
+    forest.predict_std(matrix)
+
+
+def compile_engine() -> None:
+    if not is_compiled(add_spreads):  # the last to be compiled
+        warm_up()
