@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catebench.trees.jit import kernel
+from catebench.trees.jit import NONE, kernel
 
 BINS = 64
 MISSING = BINS - 1
@@ -58,7 +58,7 @@ class Binning:
                 starts = range(0, count, OTHER_LEVEL)
                 self.columns += [BinnedColumn(source, first_level=start) for start in starts]
             else:
-                cuts = _cuts(matrix[:, source], (MISSING - 1) * resolution)
+                cuts = _cuts(np.sort(matrix[:, source].astype(float)), (MISSING - 1) * resolution)
                 parts = max(1, -(-len(cuts) // (MISSING - 1)))
                 self.columns += [
                     BinnedColumn(source, cuts[part::parts], is_finer=part > 0)
@@ -83,27 +83,39 @@ class Binning:
 @kernel
 def _search(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """numpy's `searchsorted` without its branches, which take most of its time."""
-    padded, bins = np.full(BINS, np.inf), np.zeros(len(values), np.uint8)
+    padded, bins = np.full(BINS, np.inf), np.empty(len(values), np.uint8)
     for index in range(len(cuts)):
         padded[index] = cuts[index]
-    for width in (32, 16, 8, 4, 2, 1):
-        for row in range(len(values) if width <= len(cuts) else 0):
-            bins[row] += width * (padded[np.uint8(bins[row] + width - 1)] < values[row])
     for row in range(len(values)):
-        bins[row] = MISSING if np.isnan(values[row]) else bins[row]
+        below = NONE
+        for width in (32, 16, 8, 4, 2, 1):
+            if width <= len(cuts):
+                below += np.uint64(width * (padded[below + np.uint64(width - 1)] < values[row]))
+        bins[row] = MISSING if np.isnan(values[row]) else below
     return bins
 
 
-def _cuts(values: np.ndarray, most: int) -> np.ndarray:
-    """Midpoints between distinct values, thinned to bins of about equal size."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    midpoints = distinct[:-1] / 2 + distinct[1:] / 2
-    if len(midpoints) <= most:
-        return midpoints
+@kernel
+def _cuts(ordered: np.ndarray, most: int) -> np.ndarray:
+    """Midpoints between the distinct values, thinned to bins of about equal size."""
+    distinct, counts, size = np.empty(len(ordered)), np.zeros(len(ordered)), 0
+    for value in ordered:
+        if not np.isnan(value):
+            size += size == 0 or value != distinct[size - 1]
+            distinct[size - 1] = value
+            counts[size - 1] += 1
     # A mass point, such as zero earnings, takes one bin and leaves the others to the rest.
-    cap = counts.sum() / most
-    for _ in range(5):
-        cap = np.minimum(counts, cap).sum() / most
-    reached = np.cumsum(np.minimum(counts, cap))
-    chosen = np.searchsorted(reached, reached[-1] * np.arange(1, most + 1) / (most + 1))
-    return midpoints[np.unique(np.minimum(chosen, len(midpoints) - 1))]
+    cap = total = np.inf
+    for _ in range(7):
+        cap, total = total / most, 0.0
+        for index in range(size):
+            total += min(counts[index], cap)
+    cuts, count, reached, share = np.empty(most), 0, 0.0, 1
+    for index in range(size - 1):
+        reached += min(counts[index], cap) if index < size - 2 else np.inf
+        is_due = size - 1 <= most
+        while share <= most and reached >= total * share / (most + 1):
+            is_due, share = True, share + 1
+        if is_due:
+            cuts[count], count = distinct[index] / 2 + distinct[index + 1] / 2, count + 1
+    return cuts[:count]
