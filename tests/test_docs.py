@@ -18,29 +18,56 @@ def blocks(page):
     return re.findall(r"```(sh|python|yaml)\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def follow(page, folder, monkeypatch):
+def follow(page, folder, monkeypatch, **given):
     module = types.ModuleType("example")
+    vars(module).update(given)
     monkeypatch.setitem(sys.modules, "example", module)
     for language, text in blocks(page):
         if language == "yaml":
             (folder / "study.yaml").write_text(text)
         elif language == "python":
             exec(text, vars(module))
-        else:
+        elif "pip install" not in text:
             program, *arguments = shlex.split(text.replace("\\\n", ""))
             assert program == "catebench" and run(*arguments) == 0
     return module
 
 
-@pytest.mark.parametrize("name", ["first-analysis", "sweeps", "plugins"])
-def test_the_examples_run(name, folder, monkeypatch):
-    names = {"y": "earnings", "d": "offered", "id": "person", "a": "age", "b": "past1"}
+def write_study(folder, **names):
     frame = panel(150, 2).assign(
         city=np.resize(["Bern", "Basel", "Chur"], 300), y=lambda f: f["y"].clip(0)
     )
-    frame.rename(columns=names).to_stata(folder / "study.dta", write_index=False)
+    frame = frame.rename(columns={"id": "person", "a": "age", "b": "past1", **names})
+    frame.to_stata(folder / "study.dta", write_index=False)
+    return frame
+
+
+@pytest.mark.parametrize("name", ["first-analysis", "sweeps", "plugins"])
+def test_the_examples_run(name, folder, monkeypatch):
+    write_study(folder, y="earnings", d="offered")
     module = follow(ROOT / "docs" / f"{name}.md", folder, monkeypatch)
     assert list(folder.glob("results/*/report.html")) or len(module.board) == 2
+
+
+def test_the_readmes_examples_run(folder, monkeypatch):
+    frame = write_study(folder)
+    module = follow(ROOT / "README.md", folder, monkeypatch, frame=frame, new_frame=frame[:5])
+    assert (folder / "results/study/report.html").exists() and module.sample.n_clusters == 150
+
+
+@pytest.mark.parametrize("name", ["jobs-first", "college"])
+def test_the_studies_commands_are_valid(name, folder, capsys):
+    """They take minutes, so they are only planned. Two need the papers' own files."""
+    write_study(folder, y="earnings", d="offered")
+    (study,) = [text for kind, text in blocks(ROOT / "docs/first-analysis.md") if kind == "yaml"]
+    (folder / "study.yaml").write_text(study)
+    lines = re.findall(r"^catebench (.*)", (ROOT / "docs" / f"{name}.md").read_text(), re.MULTILINE)
+    assert len(lines) >= 4
+    for line in lines:
+        code = run(*shlex.split(line, comments=True), "--cfg", "job")
+        assert (
+            ("There is no file" in capsys.readouterr().err) == ("data.path" in line) == bool(code)
+        )
 
 
 def test_the_examples_of_the_other_hooks_work_together(folder, monkeypatch):
