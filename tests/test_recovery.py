@@ -136,6 +136,21 @@ def test_a_stopped_sweep_leaves_no_process_and_resumes(folder, stop):
     assert stored_metrics("out") == stored_metrics("fresh")
 
 
+@pytest.mark.parametrize("victim", ["sweep", "logger"])
+def test_the_sweep_or_its_logger_dies_at_the_start(folder, victim):
+    process = start("replications=2")
+
+    def loggers():
+        children = psutil.Process(process.pid).children()
+        return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+
+    wait_for(loggers)
+    time.sleep(0.1)
+    (process if victim == "sweep" else loggers()[0]).kill()
+    process.communicate(timeout=120)  # This waits for every process that shares the pipe.
+    assert victim == "sweep" or (process.returncode == 0 and statuses() == ["FINISHED"] * 2)
+
+
 def test_a_kill_while_the_database_is_created(folder):
     process = start("replications=2")
     wait_for(lambda: list(folder.glob("mlruns/**/mlflow.db")))

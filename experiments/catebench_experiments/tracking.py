@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from typing import Any
 
 from catebench.errors import InputError
@@ -49,8 +49,10 @@ class Logger:
 
 
 def _start(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
     follow(parent)
+    if (sweep := parent_process()) and not sweep.is_alive():  # It died while this one started.
+        os._exit(1)
 
 
 def _log_sweep(sweep: StoredSweep) -> None:

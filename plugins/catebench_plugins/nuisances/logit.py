@@ -40,15 +40,11 @@ class StepwiseLogitLearner(ForestLearner):
         the nuisances and the analyses of all cells."""
 
         def compute() -> Arrays:
-            search, names = (
-                self.search(sample),
-                list(sample.control_schema.numeric(sample.controls)),
-            )
-            is_plain = not (sample.is_weighted or sample.is_clustered)
+            names = list(sample.control_schema.numeric(sample.controls))
+            search, is_plain = self.search(sample), not (sample.is_weighted or sample.is_clustered)
             table = search.coefficients(names, None if is_plain else sample.cluster)
-            return {"index": search.fit.index} | {
-                name: np.array(list(table[name])) for name in table
-            }
+            columns = {name: np.array(list(table[name])) for name in table}
+            return {"index": search.fit.index, **columns}
 
         return sample.cache.get(fingerprint(sample.data_hash, self, "search"), compute)
 
