@@ -82,12 +82,14 @@ def plain_gain(rule, left, w, y, z):
 @pytest.mark.parametrize(
     "rule", [Rule(MEAN, 3, 0, 0.11), Rule(SLOPE, 1, 3, 0.05), Rule(CONTRAST, 1, 3, 0.0, 2.0)]
 )
-@given(seed=SEEDS, width=st.integers(1, 7), periods=st.sampled_from([1, 3]), gaps=st.booleans())
+@given(seed=SEEDS, width=st.integers(1, 11), periods=st.sampled_from([1, 3]), gaps=st.booleans())
 def test_property_the_first_split_is_the_best_of_all(rule, seed, width, periods, gaps):
     rng, n = np.random.default_rng(seed), 60
     cluster = np.arange(n) // periods
     matrix = rng.integers(0, 12, (n, width)).astype(float)
     matrix[rng.random(matrix.shape) < 0.2 * gaps] = np.nan
+    dummies = rng.random(width) < rng.random()
+    matrix[:, dummies] = rng.random((n, dummies.sum())) < 0.3
     matrix[:, :5] = matrix[cluster, :5]
     w, y = rng.uniform(0.2, 2, n), rng.standard_normal(n)
     z = {MEAN: np.zeros(n), SLOPE: rng.standard_normal(n), CONTRAST: rng.permutation(n) % 2}[
@@ -102,13 +104,13 @@ def test_property_the_first_split_is_the_best_of_all(rule, seed, width, periods,
 @pytest.mark.parametrize(
     "rule", [Rule(MEAN, 100), Rule(SLOPE, 1, 50, 0.05), Rule(CONTRAST, 1, 50, 0.0, 2.0)]
 )
-@pytest.mark.parametrize("trouble", ["none", "far apart", "outlier", "heavy weights"])
+@pytest.mark.parametrize("trouble", ["none", "far apart", "outlier", "heavy weights", "dummies"])
 def test_property_every_split_of_a_large_tree_is_the_best_of_all(rule, trouble):
     """Large nodes are summed in chunks, or get their sums by subtraction, all in float32."""
     rng, n = np.random.default_rng(1), 12_000
     cluster = np.arange(n) // 2
     matrix = rng.integers(0, 5, (n, 5)).astype(float)
-    matrix[:, :4] = matrix[cluster, :4]
+    matrix[:, :4] = matrix[cluster, :4] % (2 if trouble == "dummies" else 5)
     matrix[rng.random(n) < 0.1, 4] = np.nan
     z = {MEAN: np.zeros(n), SLOPE: rng.standard_normal(n), CONTRAST: rng.permutation(n) % 2}[
         rule.kind

@@ -2,7 +2,7 @@
 
 import fnmatch
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,13 +31,15 @@ def find_column(available: Iterable[Any], name: Any, role: str = "column") -> An
 
 def find_columns(frame: pd.DataFrame, names: Names, role: str, taken: dict[Any, str]) -> list[Any]:
     """Expand names, patterns such as `earn*`, and `all`. `taken` maps columns to other roles."""
-    counts = Counter(plain_name(column) for column in frame.columns)
+    by_name = defaultdict(list)
+    for column in frame.columns:
+        by_name[plain_name(column)].append(column)
     free = [column for column in frame.columns if column not in taken]
     found: list[Any] = []
     for name in (
         list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     ):
-        if plain_name(name) not in counts and (name == "all" or set("*?") & set(str(name))):
+        if plain_name(name) not in by_name and (name == "all" or set("*?") & set(str(name))):
             pattern = "*" if name == "all" else plain_name(name).replace("[", "[[]")
             matches = [
                 column for column in free if fnmatch.fnmatchcase(plain_name(column), pattern)
@@ -45,12 +47,12 @@ def find_columns(frame: pd.DataFrame, names: Names, role: str, taken: dict[Any, 
             if not matches:
                 raise InputError(f"No column matches '{name}' in {role}. Check the pattern.")
         else:
-            matches = [find_column(frame.columns, name, f"column in {role}:")]
+            alike = by_name.get(plain_name(name)) or frame.columns
+            matches = [find_column(alike, name, f"column in {role}:")]
         for column in matches:
             if column in taken:
                 raise InputError(f"'{column}' is the {taken[column]}. Remove it from {role}.")
-            is_repeated = counts[plain_name(column)] > 1
-            found.append(find_column(frame.columns, column) if is_repeated else column)
+            found.append(find_column(by_name[plain_name(column)], column))
     return list(dict.fromkeys(found))
 
 

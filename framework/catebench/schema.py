@@ -74,6 +74,8 @@ class Schema:
 
     def codes(self, frame: pd.DataFrame) -> np.ndarray:
         """A float matrix, with NaN for missing and a category as its level's number."""
+        if self._is_all_floats(frame):
+            return np.array(frame, order="F")
         matrix = np.empty((len(frame), len(self.covariates)), order="F")
         for index, values in enumerate(self._read(frame)):
             if isinstance(values, pd.Categorical):
@@ -99,6 +101,16 @@ class Schema:
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """`numeric`, as an array."""
         return self.numeric(frame).to_numpy(copy=True)
+
+    def _is_all_floats(self, frame: pd.DataFrame) -> bool:
+        """Whether the frame needs no reading, which takes long for many columns."""
+        is_plain = isinstance(frame, pd.DataFrame) and list(frame.columns) == self.names
+        return (
+            is_plain
+            and not self.levels.any()
+            and set(frame.dtypes) == {np.dtype(float)}
+            and not np.isinf(frame.to_numpy()).any()
+        )
 
     def _read(self, frame: pd.DataFrame) -> list[np.ndarray | pd.Categorical]:
         if not isinstance(frame, pd.DataFrame):

@@ -15,13 +15,16 @@ OTHER_LEVEL = BINS - 2
 class Bins(NamedTuple):
     codes: np.ndarray  # the bin of each row in each column
     categorical: np.ndarray
+    two_valued: np.ndarray  # whether a column has only the bins 0 and 1
     # In a panel most columns are steady over a person's run of rows, which then count as one.
     run: np.ndarray  # empty where that would gain little
     steady: np.ndarray
 
     def of_columns(self, chosen: np.ndarray) -> "Bins":
         codes = np.ascontiguousarray(self.codes[:, chosen])
-        return Bins(codes, self.categorical[chosen], self.run, self.steady[chosen])
+        return Bins(
+            codes, self.categorical[chosen], self.two_valued[chosen], self.run, self.steady[chosen]
+        )
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,8 @@ class Binning:
         ):
             run = np.append(0, np.cumsum(~continues)).astype(np.uint32)
             steady = ~((by_column[:, 1:] != by_column[:, :-1]) & continues).any(axis=1)
-        return Bins(np.ascontiguousarray(by_column.T), categorical, run, steady)
+        two_valued = by_column.max(axis=1, initial=0) <= 1
+        return Bins(np.ascontiguousarray(by_column.T), categorical, two_valued, run, steady)
 
 
 @kernel

@@ -18,7 +18,7 @@ class Cuts(NamedTuple):
     left: np.ndarray
     handicaps: np.ndarray  # eight cuts to a row; all zeros between splits
     levels: np.ndarray  # the level that a category's cut adds to the left
-    means: np.ndarray  # of the labels in the levels of one category
+    keys: np.ndarray  # to sort the levels of one category by
     starts: np.ndarray  # each tried column's first cut
     seen: np.ndarray  # and the bins that it has rows in
 
@@ -30,7 +30,7 @@ def room_for_cuts(n_columns: int) -> Cuts:
         np.empty((count, WIDTH), np.float32),
         np.zeros((count // WIDTH, WIDTH), np.float32),
         np.empty(count, np.uint8),
-        np.empty(BINS, np.float32),
+        np.empty(BINS, np.int64),
         np.empty(n_columns, np.int64),
         np.empty(n_columns, np.uint64),
     )
@@ -81,16 +81,18 @@ def list_levels(
     noise: float,
 ) -> int:
     """`list_numbers` for a category, whose levels go in the order of their mean label."""
-    count, means, levels = 0, cuts.means, cuts.levels[first:]
+    count, keys, levels = 0, cuts.keys, cuts.levels[first:]
     while seen != NONE:
-        level, place = np.int64(trailing_zeros(seen)), count
-        sums = unpack(load(histogram, start + level))
-        mean = label_sum(recipe, sums) / sums[W]
-        while place > 0 and means[place - 1] > mean:
-            means[place], levels[place] = means[place - 1], levels[place - 1]
-            place -= 1
-        means[place], levels[place] = mean, level
+        level = trailing_zeros(seen)
+        sums = unpack(load(histogram, start + np.int64(level)))
+        keys[np.uint64(count)] = _sort_key(label_sum(recipe, sums) / sums[W], level)
         seen, count = seen & (seen - ONE), count + 1
+    # Counting the smaller keys takes more steps than a sort, but has no branch to guess.
+    for index in range(count):
+        rank = 0
+        for other in range(count):
+            rank += keys[other] < keys[index]
+        levels[np.uint64(rank)] = keys[index] % BINS
     left = pack(0)
     for place in range(count):
         left = left + load(histogram, start + levels[place])
@@ -98,9 +100,17 @@ def list_levels(
         store(cuts.left, first + place, left)
     # Sorting k levels by their labels explains noise too. Without a handicap an irrelevant
     # category with many levels would win nearly every split.
-    for cut in range(first, first + count - 1):
-        cuts.handicaps[cut // WIDTH, cut % WIDTH] = (count - 2) * noise
+    handicap = np.float32((count - 2) * noise)
+    for cut in range(np.uint64(first), np.uint64(first + count - 1)):
+        cuts.handicaps[cut // np.uint64(WIDTH), cut % np.uint64(WIDTH)] = handicap
     return count - 1
+
+
+@step
+def _sort_key(mean: np.float32, level: int) -> np.int64:
+    """A whole number that rises with the mean, and ends in the level."""
+    bits = np.int64(np.float32(mean).view(np.int32))
+    return (bits if bits >= 0 else -(bits & 0x7FFFFFFF)) * BINS + np.int64(level)
 
 
 @step

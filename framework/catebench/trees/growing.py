@@ -13,6 +13,7 @@ from catebench.trees.histograms import (
     histograms,
     keep,
     subtract_next,
+    two_valued_first,
 )
 from catebench.trees.jit import NONE, ONE, kernel, step
 from catebench.trees.rules import CHUNK, SLOPE, Data, Rule, gather, may_split, smallest_leaf
@@ -55,7 +56,7 @@ def grow(
     left, gain = np.arange(room, dtype=np.uint32), np.zeros(room, np.float32)
     if CROWDED < len(rows) < len(bins.codes) // 2:  # Side by side, they need less of the cache.
         run = bins.run[rows] if len(bins.run) else bins.run
-        bins = Bins(_take(bins.codes, rows), bins.categorical, run, bins.steady)
+        bins = Bins(_take(bins.codes, rows), bins.categorical, bins.two_valued, run, bins.steady)
         data = Data(_take(data.exact, rows), _take(data.lanes, rows))
         rows = np.arange(len(rows), dtype=np.uint32)
     # The children of a node get their rows in the other copy.
@@ -90,6 +91,7 @@ def _split_nodes(
     (columns, tries, state), n_rows = candidates, len(copies) // 2
     # Subtraction needs every column's histogram, and lanes that are the same in every node.
     subtracts = rule.kind != SLOPE and 2 * tries[len(tries) // 2] > len(columns)
+    has_dummies = 4 * bins.two_valued.sum() > len(bins.two_valued)
     queue[0], place, count = (0, 0, n_rows), 1, 1
     while place:
         place -= 1
@@ -102,6 +104,8 @@ def _split_nodes(
             continue
         tried = columns[: tries[random_below(state, len(tries))]]
         shuffle_front(state, columns, len(tried))
+        if has_dummies:
+            two_valued_first(bins, tried)
         is_kept = size > (SUBTRACTED_FROM if subtracts else CHUNK)
         if is_kept and not (subtracts and node and adds_up(space.kept[place, tried[0]], total)):
             keep(bins, rows, columns if subtracts else tried, place, space)

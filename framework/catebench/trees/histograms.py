@@ -22,6 +22,7 @@ class Histograms(NamedTuple):
     lanes: np.ndarray  # of a node's rows
     run_rows: np.ndarray  # one row of each of its runs
     run_lanes: np.ndarray  # and the sums of their lanes
+    values: np.ndarray  # a row of zeros and a row of ones
     current: np.ndarray  # four histograms; all zeros between passes
     kept: np.ndarray  # kept[place, column] belongs to the node at that place in the queue
 
@@ -30,10 +31,13 @@ class Histograms(NamedTuple):
 def histograms(n_rows: int, n_columns: int) -> Histograms:
     # numba aligns arrays to 32 bytes, so no row of lanes straddles two cache lines.
     places = int(np.log2(1 + n_rows / SUBTRACTED_FROM)) + 2
+    values = np.zeros((2, WIDTH), np.float32)
+    values[1] = 1
     return Histograms(
         np.empty((n_rows, WIDTH), np.float32),
         np.empty(CHUNK, np.uint32),
         np.empty((CHUNK, WIDTH), np.float32),
+        values,
         np.zeros((COLUMNS_PER_PASS * STRIDE, WIDTH), np.float32),
         np.empty((places, n_columns, BINS, WIDTH), np.float32),
     )
@@ -47,7 +51,7 @@ def merge_runs(run: np.ndarray, rows: np.ndarray, lanes: np.ndarray, space: Hist
         row = rows[position]
         is_new, current = run[row] != current, run[row]
         count += is_new
-        sums = sums * np.float32(not is_new) + load(lanes, position)
+        sums = sums * load(space.values, 1 - is_new) + load(lanes, position)
         space.run_rows[np.uint64(count)] = row
         store(space.run_lanes, count, sums)
     return count + 1
@@ -68,23 +72,82 @@ def fill(
     a, b, c, d = group[0], group[min(1, last)], group[min(2, last)], group[last]
     if n_runs and bins.steady[a] & bins.steady[b] & bins.steady[c] & bins.steady[d]:
         rows, lanes = space.run_rows[:n_runs], space.run_lanes
+    codes, current = bins.codes, space.current
+    if last < 3:
+        return (
+            _fill_one(codes[:, a], rows, lanes, current, 0),
+            _fill_one(codes[:, b], rows, lanes, current, STRIDE) if last >= 1 else NONE,
+            _fill_one(codes[:, c], rows, lanes, current, 2 * STRIDE) if last >= 2 else NONE,
+            NONE,
+        )
+    if bins.two_valued[a] & bins.two_valued[b] & bins.two_valued[c] & bins.two_valued[d]:
+        return _fill_two_valued(codes, rows, lanes, (a, b, c, d), space)
     seen_a = seen_b = seen_c = seen_d = NONE
     for position in range(len(rows)):
-        row, sums = bins.codes[rows[position]], load(lanes, position)
-        seen_a |= _tally(space.current, 0, row[a], sums)
-        if last >= 1:
-            seen_b |= _tally(space.current, STRIDE, row[b], sums)
-        if last >= 2:
-            seen_c |= _tally(space.current, 2 * STRIDE, row[c], sums)
-        if last >= 3:
-            seen_d |= _tally(space.current, 3 * STRIDE, row[d], sums)
+        row, sums = codes[rows[position]], load(lanes, position)
+        seen_a |= _tally(current, 0, row[a], sums)
+        seen_b |= _tally(current, STRIDE, row[b], sums)
+        seen_c |= _tally(current, 2 * STRIDE, row[c], sums)
+        seen_d |= _tally(current, 3 * STRIDE, row[d], sums)
     return seen_a, seen_b, seen_c, seen_d
+
+
+@step
+def _fill_one(
+    codes: np.ndarray, rows: np.ndarray, lanes: np.ndarray, current: np.ndarray, start: int
+) -> np.uint64:
+    seen = NONE
+    for position in range(len(rows)):
+        seen |= _tally(current, start, codes[rows[position]], load(lanes, position))
+    return seen
 
 
 @step
 def _tally(current: np.ndarray, start: int, bin_: int, sums: Lanes) -> np.uint64:
     store(current, start + bin_, load(current, start + bin_) + sums)
     return ONE << np.uint64(bin_)
+
+
+@step
+def two_valued_first(bins: Bins, columns: np.ndarray) -> None:
+    """Order the columns so that those with two values share their passes."""
+    count = NONE
+    for index in range(len(columns)):
+        column = columns[index]
+        columns[index], columns[count] = columns[count], column
+        count += np.uint64(bins.two_valued[column])
+
+
+@step
+def _fill_two_valued(
+    codes: np.ndarray, rows: np.ndarray, lanes: np.ndarray, group: Any, space: Histograms
+) -> Any:
+    """One sum describes such a column, and it can stay in a register."""
+    total = a = b = c = d = pack(0)
+    for position in range(len(rows)):
+        row, sums = codes[rows[position]], load(lanes, position)
+        total = total + sums
+        a, b = (
+            a + sums * load(space.values, row[group[0]]),
+            b + sums * load(space.values, row[group[1]]),
+        )
+        c, d = (
+            c + sums * load(space.values, row[group[2]]),
+            d + sums * load(space.values, row[group[3]]),
+        )
+    return (
+        _store_two(space.current, 0, total, a),
+        _store_two(space.current, STRIDE, total, b),
+        _store_two(space.current, 2 * STRIDE, total, c),
+        _store_two(space.current, 3 * STRIDE, total, d),
+    )
+
+
+@step
+def _store_two(current: np.ndarray, start: int, total: Lanes, ones: Lanes) -> np.uint64:
+    store(current, start, total - ones)
+    store(current, start + 1, ones)
+    return np.uint64((unpack(total - ones)[ROWS] > 0) + 2 * (unpack(ones)[ROWS] > 0))
 
 
 @kernel
