@@ -78,7 +78,7 @@ def series(way, feature, shape, options, files):
     previous = None
     for rows in sorted(options.rows):
         fixed = START_UP_SECONDS if way == "command" else 0.5
-        if previous and (previous["seconds"] - fixed) * rows / previous["rows"] > 2 * options.limit:
+        if previous and (previous["seconds"] - fixed) * rows / previous["rows"] > options.limit:
             return
         result = isolated(way, feature, shape, rows, files, options.limit) | {"rows": rows}
         if "note" in result:
