@@ -119,8 +119,11 @@ def _sweep(arguments: list[str]) -> int:
         print(HELP if options.help else f"catebench {__version__}")
         return 0
 
-    from catebench_experiments.composing import Composer
-    from catebench_experiments.sweep import run_sweep
+    from catebench_experiments.logger import Logger
 
-    composer = Composer(options.overrides, options.multirun, options.config_dir)
-    return run_sweep(composer, only_show=bool(options.cfg))
+    with Logger() as logger:
+        from catebench_experiments.composing import Composer
+        from catebench_experiments.sweep import run_sweep
+
+        composer = Composer(options.overrides, options.multirun, options.config_dir)
+        return run_sweep(composer, logger, only_show=bool(options.cfg))

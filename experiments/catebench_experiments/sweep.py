@@ -15,11 +15,12 @@ from catebench.trees.warm_up import compile_engine
 from catebench_experiments import run_folders, storage, terminal, tracking
 from catebench_experiments.composing import Composer
 from catebench_experiments.jobs import Job, say
+from catebench_experiments.logger import Logger
 from catebench_experiments.planning import Plan, plan
 from catebench_experiments.report import write_report
 
 
-def run_sweep(composer: Composer, only_show: bool = False) -> int:
+def run_sweep(composer: Composer, logger: Logger, only_show: bool = False) -> int:
     """The exit code is 1 if a cell failed, or none finished."""
     for problem in registry().problems:
         say(f"catebench: {problem}")
@@ -34,7 +35,7 @@ def run_sweep(composer: Composer, only_show: bool = False) -> int:
         cell.key  # noqa: B018 (builds every plugin, so that a bad setting stops the sweep here)
 
     tracking.check_server(sweep.name)
-    logger = tracking.Logger()
+    logger.open_store()
     missing = [cell for cell in sweep.cells if not run_folders.is_complete(sweep.out, cell)]
     say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
     if missing:

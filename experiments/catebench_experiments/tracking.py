@@ -5,20 +5,14 @@ server that dies loses nothing, and a rerun logs what is missing.
 """
 
 import json
-import os
 import re
-import signal
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
-from multiprocessing import get_context, parent_process
 from typing import Any
 
 from catebench.errors import InputError
 from catebench_experiments import store
-from catebench_experiments.processes import follow
 from catebench_experiments.storage import StoredRun, StoredSweep
 from catebench_experiments.verdicts import criterion
 
@@ -34,28 +28,7 @@ def check_server(experiment: str) -> None:
             store.open_experiment(store.open_client(), experiment)
 
 
-class Logger:
-    """MLflow takes seconds to load, so a second process loads it while the cells run."""
-
-    def __init__(self) -> None:
-        self._process = ProcessPoolExecutor(1, get_context("spawn"), _start, (os.getpid(),))
-        self._process.submit(store.open_client)  # If this fails, logging will say why.
-
-    def log(self, sweep: StoredSweep) -> None:
-        try:
-            self._process.submit(_log_sweep, sweep).result()
-        except BrokenProcessPool:  # It was killed, as may happen when memory runs out.
-            _log_sweep(sweep)
-
-
-def _start(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
-    follow(parent)
-    if (sweep := parent_process()) and not sweep.is_alive():  # It died while this one started.
-        os._exit(1)
-
-
-def _log_sweep(sweep: StoredSweep) -> None:
+def log_sweep(sweep: StoredSweep) -> None:
     cure = f"The results are safe in {sweep.out}; the same command logs them without refitting."
     with _explained(cure), nullcontext() if store.named_uri() else store.local_lock():
         client = store.open_client()
