@@ -19,7 +19,6 @@ import surveys
 
 
 def own_cases():
-    """The engine was not tuned on the surveys."""
     sizes = {"wide": 2000, "dummies": 3000, "levels": 3000, "weighted": 20_000}
     chosen = {
         "athey_imbens_1, 1,000": cases.synthetic("athey_imbens_1", 1000),

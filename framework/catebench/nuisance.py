@@ -66,12 +66,12 @@ class ForestLearner(NuisanceLearner):
         """A forest pulls propensities towards their mean, which leaves confounding in the doubly
         robust score. A logit of the treatment on their log odds spreads them out again."""
         propensity = super().predict_propensity(sample, seed)
+        if self.folds:  # Each is promised to be predicted by the others alone.
+            return propensity
         bounded = log_odds(propensity.clip(*propensity_bounds(sample.treated_share)))
         design = np.column_stack([np.ones(len(sample)), bounded])
         shift, stretch = fit_logit(design, sample.treatment, sample.weight, 1.0).coefficients
-        if self.folds or stretch <= 1:  # Folds promise that each is predicted by the others alone.
-            return propensity
-        return logistic(shift + stretch * log_odds(propensity))
+        return logistic(shift + stretch * log_odds(propensity)) if stretch > 1 else propensity
 
     def predict_arm_mean(self, sample: "Sample", weight: np.ndarray, seed: int) -> np.ndarray:
         """A forest flattens trends. Under confounding that biases the doubly robust score, so
