@@ -13,15 +13,15 @@ from scipy import stats
 
 import cases
 import catebench
-from catebench.bootstrap import Bootstrap
-from catebench.design import Draw
-from catebench.held_out import Fit
-from catebench.measures import sample_measures
-from catebench.nuisance import ForestLearner
-from catebench.parallel import threads
-from catebench.registry import registry
-from catebench.sampling import generator
-from catebench.stats.estimates import pairwise_tests
+from catebench.contracts.design import Draw
+from catebench.core.parallel import threads
+from catebench.core.randomness import generator
+from catebench.core.registry import registry
+from catebench.evaluation.measures import sample_measures
+from catebench.fitting.bootstrap import Bootstrap
+from catebench.fitting.fit import Fit
+from catebench.fitting.forest_learner import ForestLearner
+from catebench.inference.estimate import pairwise_tests
 from catebench.stats.logit import logistic
 from catebench.stats.quantiles import quantile_groups
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import catebench
-from catebench.design import Setting
-from catebench.registry import registry
-from catebench.sampling import generator
+from catebench.contracts.design import DesignInput
+from catebench.core.randomness import generator
+from catebench.core.registry import registry
 
 ROLES = ["d", "y", "tau", "id", "w"]
 
@@ -38,7 +38,7 @@ def drawn(design, study=None, seed=0, **settings):
     def adopt(sample, *scope):
         return sample
 
-    setting = Setting(study, seed, adopt)
+    setting = DesignInput(study, seed, adopt)
     draw = registry().build("design", design, **settings).prepare(setting)(0)
     sample = draw.judged
     case = sample.x.assign(d=sample.treatment, y=sample.outcome, tau=draw.truth)

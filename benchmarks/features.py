@@ -25,7 +25,7 @@ import catebench
 import peers
 import surveys
 import workloads
-from catebench.parallel import threads
+from catebench.core.parallel import threads
 from catebench.trees.warm_up import warm_up
 from feature_peers import PEERS
 from peers import seconds

@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from cases import ROLES
-from catebench.fingerprint import fingerprint
+from catebench.core.fingerprint import fingerprint
 
 RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 NO_R = "R was not found, so its peers are left out. Put Rscript on the PATH, or set RSCRIPT."

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from catebench.sampling import generator
+from catebench.core.randomness import generator
 
 
 def survey(rows, numbers=8, dummies=0, levels=(), missing=0.0, weighted=False, periods=1):

@@ -18,12 +18,12 @@ import numpy as np
 
 import cases
 import catebench
-from catebench.cache import DiskCache
-from catebench.held_out import Fit
-from catebench.nuisance import Nuisances
-from catebench.parallel import threads
-from catebench.registry import registry
-from catebench.runner import Cell
+from catebench.core.cache import DiskCache
+from catebench.core.parallel import threads
+from catebench.core.registry import registry
+from catebench.evaluation.cell import Cell
+from catebench.fitting.fit import Fit
+from catebench.fitting.forest_learner import Nuisances
 
 COMMAND = [sys.executable, "-m", "catebench_experiments", "--multirun"]
 

@@ -14,12 +14,12 @@ import cases
 import catebench
 import peers
 import surveys
-from catebench.bootstrap import Bootstrap
-from catebench.design import Draw
-from catebench.held_out import Fit
-from catebench.parallel import threads
-from catebench.registry import registry
-from catebench.sampling import bootstrap_counts, generator
+from catebench.contracts.design import Draw
+from catebench.core.parallel import threads
+from catebench.core.randomness import bootstrap_counts, generator
+from catebench.core.registry import registry
+from catebench.fitting.bootstrap import Bootstrap
+from catebench.fitting.fit import Fit
 from catebench.stats.matching import matched_estimate
 from catebench.stats.stepwise import StepwiseLogit
 from catebench.trees.pruning import PrunedTree

@@ -8,11 +8,11 @@ import rdata
 
 import catebench
 import surveys
-from catebench.bootstrap import Bootstrap
-from catebench.design import Draw, Setting
-from catebench.held_out import Fit
-from catebench.nuisance import ForestLearner
-from catebench.registry import defaults, registry
+from catebench.contracts.design import DesignInput, Draw
+from catebench.core.registry import defaults, registry
+from catebench.fitting.bootstrap import Bootstrap
+from catebench.fitting.fit import Fit
+from catebench.fitting.forest_learner import ForestLearner
 from catebench_plugins.datasets.file import file
 
 # All forests, the peers' too, are this small, so that 300,000 rows can be afforded.
@@ -51,7 +51,7 @@ def by_api(kind, name, frame, folder):
         path = written(frame, name, folder)
         return lambda: file(str(path), **surveys.roles(frame)).sample
     if kind == "report":
-        from catebench_experiments.report import rebuild
+        from catebench.display.report import rebuild
 
         by_command(kind, name, frame, folder)
         return lambda: rebuild(folder / "out")
@@ -62,7 +62,7 @@ def by_api(kind, name, frame, folder):
         return registry().build(kind, name, **_settings(kind, name, len(frame)))
 
     if kind == "design":
-        setting = Setting(study, 0, lambda drawn, *_: drawn.refitted(learner=learner))
+        setting = DesignInput(study, 0, lambda drawn, *_: drawn.refitted(learner=learner))
         return lambda: build(kind, name).prepare(setting)(0)
     if kind == "nuisance":
         return lambda: sample.refitted(learner=build(kind, name)).dr_score

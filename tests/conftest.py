@@ -9,7 +9,7 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
-from catebench.parallel import threads  # noqa: E402
+from catebench.core.parallel import threads  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

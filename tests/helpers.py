@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 import catebench
-from catebench.nuisance import ForestLearner
-from catebench.registry import defaults, registry
-from catebench.runner import Cell
-from catebench_experiments import cli
+from catebench.core.registry import defaults, registry
+from catebench.evaluation.cell import Cell
+from catebench.fitting.forest_learner import ForestLearner
+from catebench_experiments.cli import main
 
 ESTIMATORS = [
     name
@@ -72,7 +72,7 @@ def study_of(frame, **fields):
 def run(*arguments):
     """The command's exit code, from a run in this process."""
     try:
-        cli.main([*map(str, arguments)])
+        main.main([*map(str, arguments)])
     except SystemExit as stop:
         return stop.code
 
@@ -106,7 +106,7 @@ def stored_metrics(out):
 def mlflow_runs(uri=None):
     from mlflow import MlflowClient
 
-    from catebench_experiments.store import sqlite_uri
+    from catebench_experiments.tracking.mlflow_store import sqlite_uri
 
     client = MlflowClient(uri or sqlite_uri(Path.cwd() / "mlruns" / "mlflow.db"))
     return client, client.search_runs(

@@ -6,11 +6,11 @@ import pytest
 import statsmodels.api as sm
 
 from catebench import HeldOut, NuisanceLearner
-from catebench.measures import sample_measures
-from catebench.registry import registry
+from catebench.core.registry import registry
+from catebench.evaluation.measures import sample_measures
+from catebench.inference.targeting import Targeting
 from catebench.stats.matching import matched_estimate
-from catebench.stats.targeting import Targeting
-from catebench_plugins.analyses.heterogeneity import Heterogeneity
+from catebench_plugins.analyses.effects.heterogeneity import Heterogeneity
 from helpers import study_of
 
 i = np.arange(1, 401)

@@ -226,7 +226,7 @@ def test_the_other_hooks(folder):
 
 
 def test_listing_imports_nothing_heavy():
-    code = "import catebench_experiments.listing as m; m.show(None); print(*m.sys.modules)"
+    code = "import catebench_experiments.cli.listing as m; m.show(None); print(*m.sys.modules)"
     words = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split()

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from catebench import InputError
-from catebench.registry import registry
-from catebench.runner import Cell
-from catebench.sampling import generator
+from catebench.core.randomness import generator
+from catebench.core.registry import registry
+from catebench.evaluation.cell import Cell
 from catebench_plugins.designs.planting import Planted, outcome_bounds
 from catebench_plugins.designs.shapes import SHAPES
 from helpers import ForestLearner, analyse, panel, small, study_of, trial

@@ -8,7 +8,7 @@ import types
 import numpy as np
 import pytest
 
-from catebench.registry import Registry, registry
+from catebench.core.registry import Registry, registry
 from helpers import ROOT, analyse, panel, run
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))

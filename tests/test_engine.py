@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeRegressor
 
-from catebench.parallel import threads
+from catebench.core.parallel import threads
 from catebench.trees.binning import Binning
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.growing import grow_greedily

@@ -7,8 +7,8 @@ from lightgbm import LGBMRegressor
 from sklearn.linear_model import LinearRegression
 
 import catebench
-from catebench.registry import registry
-from catebench.sampling import generator
+from catebench.core.randomness import generator
+from catebench.core.registry import registry
 from catebench_plugins.estimators.econml_adapter import _lookups
 from helpers import ESTIMATORS, panel, sample_of, small, trial
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catebench.measures import sample_measures
-from catebench.registry import registry
-from catebench.sampling import generator
+from catebench.core.randomness import generator
+from catebench.core.registry import registry
+from catebench.evaluation.measures import sample_measures
 from helpers import ESTIMATORS, analyse, sample_of, small, study_of, trial
 
-pytestmark = pytest.mark.filterwarnings("ignore::catebench.sample.RowsLeftOut")
+pytestmark = pytest.mark.filterwarnings("ignore::catebench.data.sample.RowsLeftOut")
 LEARNING = [name for name in ESTIMATORS if name not in ("zero", "econml")]
 ANALYSES = [
     name for name, entry in registry().entries["analysis"].items() if entry.plugin == "builtin"

@@ -15,9 +15,9 @@ import numpy as np
 import psutil
 import pytest
 
-from catebench.held_out import Fit
-from catebench.nuisance import Nuisances
-from catebench_experiments import storage
+from catebench.data.sample import Nuisances
+from catebench.fitting.fit import Fit
+from catebench.results import stored
 from helpers import (
     COMMAND,
     FAST,
@@ -211,7 +211,7 @@ def test_a_full_disk_is_a_message_and_the_rerun_completes(folder, monkeypatch, c
 
 def test_stored_results_of_format_1_open(folder, capsys):
     shutil.copytree(Path(__file__).parent / "data" / "format_1", "out")
-    board = storage.load_sweep(Path("out")).board
+    board = stored.load_sweep(Path("out")).board
     assert list(board["estimator"]) == ["constant", "zero"] and run("report", "out") == 0
     assert "constant leads" in Path("out/report.html").read_text()
     record = json.loads(Path("out/sweep.json").read_text())
@@ -256,11 +256,11 @@ def test_a_server_that_is_down_dies_and_returns(folder, monkeypatch, capsys):
         servers.pop().wait()
         wait_for(lambda: not is_up())
 
-    servers, save = [], storage.save_sweep
+    servers, save = [], stored.save_sweep
     try:
         serve()
         with monkeypatch.context() as patch:
-            patch.setattr(storage, "save_sweep", lambda plan: (kill(), save(plan))[1])
+            patch.setattr(stored, "save_sweep", lambda plan: (kill(), save(plan))[1])
             assert sweep("estimator=constant", "out=out") == 2
         assert "results are safe" in capsys.readouterr().err and len(stored_metrics("out")) == 1
         serve()

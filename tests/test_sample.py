@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catebench import InputError, Sample
-from catebench.conditions import satisfied
-from catebench.nuisance import ForestLearner
-from catebench.registry import registry
-from catebench.sample import RowsLeftOut
-from catebench.sampling import bootstrap_counts, cluster_folds, generator
+from catebench.core.randomness import bootstrap_counts, cluster_folds, generator
+from catebench.core.registry import registry
+from catebench.data.conditions import satisfied
+from catebench.data.sample import RowsLeftOut
+from catebench.fitting.forest_learner import ForestLearner
 from helpers import sample_of, study_of, trial
 
 

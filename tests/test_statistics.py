@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from catebench.leaderboard import Entrant, leaderboard
-from catebench.measures import accuracy_table
+from catebench.evaluation.leaderboard import Entrant, leaderboard
+from catebench.evaluation.measures import accuracy_table
+from catebench.inference.bands import sorted_band
+from catebench.inference.estimate import Estimate, pairwise_tests, sensitivity
+from catebench.inference.nesting import ks_statistic, ks_test, potential_and_simulated
+from catebench.inference.targeting import Targeting
 from catebench.stats.averages import holm, mean_with_error, regression
 from catebench.stats.balance import balancing_propensity
-from catebench.stats.bands import sorted_band
-from catebench.stats.estimates import Estimate, pairwise_tests, sensitivity
 from catebench.stats.logit import logistic
 from catebench.stats.matching import Matches, matched_estimate
-from catebench.stats.nesting import ks_statistic, ks_test, potential_and_simulated
 from catebench.stats.quantiles import Distribution
 from catebench.stats.stepwise import StepwiseLogit
-from catebench.stats.targeting import Targeting
 
 SEEDS = st.integers(0, 10**6).map(np.random.default_rng)
 

@@ -6,11 +6,11 @@ import pyreadstat
 import pytest
 
 from catebench import InputError
-from catebench.bootstrap import Bootstrap
-from catebench.design import Draw
-from catebench.held_out import Fit
-from catebench.registry import registry
-from catebench.sampling import generator
+from catebench.contracts.design import Draw
+from catebench.core.randomness import generator
+from catebench.core.registry import registry
+from catebench.fitting.bootstrap import Bootstrap
+from catebench.fitting.fit import Fit
 from catebench.stats.balance import arm_moments
 from catebench_plugins.datasets.college import _AUTHORS
 from catebench_plugins.datasets.jobs_first import _VARIABLES

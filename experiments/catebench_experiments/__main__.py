@@ -1,3 +1,3 @@
-from catebench_experiments.cli import main
+from catebench_experiments.cli.main import main
 
 main()

@@ -6,20 +6,20 @@ The names below are imported on first use, so that the command line starts quick
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from catebench.errors import InputError, Unsupported
-from catebench.hookspecs import hookimpl
+from catebench.core.errors import InputError, Unsupported
+from catebench.core.hookspecs import hookimpl
 
 if TYPE_CHECKING:
-    from catebench.analysis import Analysis, Findings
-    from catebench.cate_estimator import CateEstimator
-    from catebench.checks import check_estimator
-    from catebench.comparison import compare
-    from catebench.design import Design, Draw
-    from catebench.held_out import HeldOut
-    from catebench.nuisance import NuisanceLearner
-    from catebench.registry import estimator, nuisance_learner
-    from catebench.sample import Sample
-    from catebench.study import Study
+    from catebench.contracts.analysis import Analysis, Findings
+    from catebench.contracts.design import Design, Draw
+    from catebench.contracts.estimator import CateEstimator
+    from catebench.contracts.estimator_checks import check_estimator
+    from catebench.contracts.held_out import HeldOut
+    from catebench.contracts.nuisance_learner import NuisanceLearner
+    from catebench.core.registry import estimator, nuisance_learner
+    from catebench.data.sample import Sample
+    from catebench.data.study import Study
+    from catebench.library.compare import compare
 
 __version__ = "0.2.0"
 __all__ = [
@@ -42,19 +42,19 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Analysis": "analysis",
-    "CateEstimator": "cate_estimator",
-    "Design": "design",
-    "Draw": "design",
-    "Findings": "analysis",
-    "HeldOut": "held_out",
-    "NuisanceLearner": "nuisance",
-    "Sample": "sample",
-    "Study": "study",
-    "check_estimator": "checks",
-    "compare": "comparison",
-    "estimator": "registry",
-    "nuisance_learner": "registry",
+    "Analysis": "contracts.analysis",
+    "CateEstimator": "contracts.estimator",
+    "Design": "contracts.design",
+    "Draw": "contracts.design",
+    "Findings": "contracts.analysis",
+    "HeldOut": "contracts.held_out",
+    "NuisanceLearner": "contracts.nuisance_learner",
+    "Sample": "data.sample",
+    "Study": "data.study",
+    "check_estimator": "contracts.estimator_checks",
+    "compare": "library.compare",
+    "estimator": "core.registry",
+    "nuisance_learner": "core.registry",
 }
 
 

@@ -37,7 +37,7 @@ def catebench_estimators() -> dict[str, str]:
 
 @hookimpl
 def catebench_nuisances() -> dict[str, str]:
-    return {"forest": "catebench.nuisance:ForestLearner"} | _lazy(
+    return {"forest": "catebench.fitting.forest_learner:ForestLearner"} | _lazy(
         "nuisances",
         lightgbm="regression:LightGbmLearner",
         blend="regression:BlendLearner",
@@ -83,24 +83,24 @@ def catebench_designs() -> dict[str, str]:
 def catebench_analyses() -> dict[str, str]:
     return _lazy(
         "analyses",
-        effects="effects:Effects",
-        heterogeneity="heterogeneity:Heterogeneity",
-        model="model:Model",
-        ks="ks:KolmogorovSmirnov",
-        descriptives="descriptives:Descriptives",
-        nuisances="nuisances:NuisancePlots",
-        percentiles="percentiles:Percentiles",
-        sorted_effects="sorted_effects:SortedEffects",
-        quantile_effects="quantile_effects:QuantileEffects",
-        forest_size="forest_size:ForestSize",
-        theory="theory:Theory",
-        budget="illustrations:Budget",
-        propensity="propensity:Propensity",
-        matching="matching:Matching",
-        strata="strata:StrataEffects",
-        nodes="nodes:Nodes",
-        stability="stability:Stability",
-        quartiles="quartiles:Quartiles",
-        resistance="illustrations:Resistance",
-        workflow="illustrations:Workflow",
+        effects="effects.distribution:Effects",
+        heterogeneity="effects.heterogeneity:Heterogeneity",
+        model="diagnostics.model:Model",
+        ks="diagnostics.ks:KolmogorovSmirnov",
+        descriptives="diagnostics.descriptives:Descriptives",
+        nuisances="diagnostics.first_stage:NuisancePlots",
+        percentiles="effects.percentiles:Percentiles",
+        sorted_effects="effects.sorted_effects:SortedEffects",
+        quantile_effects="effects.quantile_effects:QuantileEffects",
+        forest_size="diagnostics.forest_size:ForestSize",
+        theory="papers.theory:Theory",
+        budget="papers.illustrations:Budget",
+        propensity="diagnostics.propensity:Propensity",
+        matching="effects.matching:Matching",
+        strata="effects.strata:StrataEffects",
+        nodes="trees.nodes:Nodes",
+        stability="trees.stability:Stability",
+        quartiles="effects.quartiles:Quartiles",
+        resistance="papers.illustrations:Resistance",
+        workflow="papers.illustrations:Workflow",
     )

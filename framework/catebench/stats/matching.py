@@ -7,8 +7,8 @@ matches are differences of running sums.
 import numpy as np
 import pandas as pd
 
+from catebench.inference.estimate import Estimate, sum_by_cluster, too_few
 from catebench.stats.averages import weighted_mean
-from catebench.stats.estimates import Estimate, sum_by_cluster, too_few
 from catebench.stats.quantiles import quantile_groups
 
 # Squared distances within this many variances of the score are ties, as in R's Matching.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from catebench.errors import InputError, require_choice
+from catebench.core.errors import InputError, require_choice
 from catebench.stats.quantiles import Distribution
 
 _GROUPS = {"median": 2, "terciles": 3, "quartiles": 4, "quintiles": 5}

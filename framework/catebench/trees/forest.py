@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from catebench.errors import Unsupported, require_range
-from catebench.parallel import thread_map
-from catebench.sampling import generator, seed_sequence
+from catebench.core.errors import Unsupported, require_range
+from catebench.core.parallel import thread_map
+from catebench.core.randomness import generator, seed_sequence
 from catebench.trees.bagging import (
     BAG,
     Bags,

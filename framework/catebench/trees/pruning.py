@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from catebench.parallel import thread_map
+from catebench.core.parallel import thread_map
 from catebench.trees.binning import Binning
 from catebench.trees.growing import grow_greedily
 from catebench.trees.jit import announce, kernel

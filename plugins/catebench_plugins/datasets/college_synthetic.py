@@ -6,8 +6,8 @@ from scipy.optimize import brentq
 from scipy.special import gammaincinv, ndtr, ndtri
 
 from catebench import Study
-from catebench.errors import require_range
-from catebench.sampling import generator
+from catebench.core.errors import require_range
+from catebench.core.randomness import generator
 from catebench.stats.logit import logistic
 from catebench_plugins.datasets.college import PROPENSITY_STRATA
 

@@ -10,12 +10,12 @@ import pandas as pd
 import yaml
 
 from catebench import InputError, Study
-from catebench.columns import find_column
-from catebench.errors import unknown
-from catebench.validation import check_size
-from catebench_plugins.files.cleaning import Cleaning, clean
-from catebench_plugins.files.layout import Layout
-from catebench_plugins.files.reading import read_table
+from catebench.core.errors import unknown
+from catebench.data.columns import find_column
+from catebench.data.validation import check_size
+from catebench.files.cleaning import Cleaning, clean
+from catebench.files.layout import Layout
+from catebench.files.reading import read_table
 
 PERSON = "person (row of the file)"
 

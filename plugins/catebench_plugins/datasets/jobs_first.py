@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from catebench import InputError, Study
-from catebench.columns import as_numbers, find_column
-from catebench.errors import require_choice
-from catebench_plugins.files.layout import Layout
-from catebench_plugins.files.reading import read_table
+from catebench.core.errors import require_choice
+from catebench.data.columns import as_numbers, find_column
+from catebench.files.layout import Layout
+from catebench.files.reading import read_table
 
 QUARTERS = np.arange(1, 8)
 HISTORY = {"earn": "ernpq", "afdc": "adcpq", "food": "fstpq"}

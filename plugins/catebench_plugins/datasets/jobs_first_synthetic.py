@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import gammaincinv, ndtr, ndtri
 
 from catebench import Study
-from catebench.errors import require_range
-from catebench.sampling import generator
+from catebench.core.errors import require_range
+from catebench.core.randomness import generator
 from catebench_plugins.datasets.jobs_first import QUARTERS, person_quarters, poverty_line, study
 
 # For pre-quarters 1 to 7: the mean amount, and the share with any.

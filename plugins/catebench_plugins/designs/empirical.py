@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from catebench import Design, Draw, InputError, Sample
-from catebench.design import Setting
-from catebench.errors import require_choice, require_range
-from catebench.sampling import derive_seed, generator
+from catebench.contracts.design import DesignInput
+from catebench.core.errors import require_choice, require_range
+from catebench.core.randomness import derive_seed, generator
+from catebench.data.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
 from catebench.stats.averages import mean_with_error, weighted_mean, weighted_variance
 from catebench.stats.logit import logistic
 from catebench.stats.ridge import standardised
-from catebench.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
 from catebench_plugins.designs.planting import Planted, outcome_bounds
 from catebench_plugins.designs.shapes import SHAPES, effect_shape, linear_index
 
@@ -48,7 +48,7 @@ class Empirical(Design):
         self.n_validation = n_validation
         self.bounds = bounds
 
-    def prepare(self, setting: Setting) -> Callable[[int], Draw]:
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         require_choice("design.shape", self.shape, SHAPES)
         require_choice("design.assignment", self.assignment, ["auto", "random", "selective"])
         require_range("design.treated_share", self.treated_share, 0.005, 0.995)

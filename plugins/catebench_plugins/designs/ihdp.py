@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from catebench import Design, Draw, Study
-from catebench.design import Setting
-from catebench.sampling import generator
+from catebench.contracts.design import DesignInput
+from catebench.core.randomness import generator
 from catebench_plugins.datasets.packaged import packaged_file
 
 _CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]
@@ -26,7 +26,7 @@ class Ihdp(Design):
     def __init__(self, noise: float = 1.0) -> None:
         self.noise = noise
 
-    def prepare(self, setting: Setting) -> Callable[[int], Draw]:
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         trial = pd.read_csv(packaged_file("econml", "data", "ihdp", "sim.csv"))
         # Hill makes the trial observational by removing the treated children of non-white mothers.
         trial = trial[(trial["treat"] == 0) | (trial["momwhite"] == 1)].reset_index(drop=True)

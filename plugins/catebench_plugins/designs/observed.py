@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from catebench import Design, Draw, InputError, Sample
-from catebench.design import Setting
-from catebench.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
+from catebench.contracts.design import DesignInput
+from catebench.data.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
 
 
 class Observed(Design):
@@ -23,7 +23,7 @@ class Observed(Design):
     def __init__(self, trim: bool = False) -> None:
         self.trim = trim
 
-    def prepare(self, setting: Setting) -> Callable[[int], Draw]:
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         study = setting.study
         assert study is not None
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from catebench.errors import require_range
+from catebench.core.errors import require_range
 from catebench_plugins.designs.synthetic import Synthetic
 
 

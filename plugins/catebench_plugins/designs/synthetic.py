@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from catebench import Design, Draw, Study
-from catebench.design import Setting
-from catebench.errors import require_range
-from catebench.sampling import generator
-from catebench.validation import check_size
+from catebench.contracts.design import DesignInput
+from catebench.core.errors import require_range
+from catebench.core.randomness import generator
+from catebench.data.validation import check_size
 
 
 class Synthetic(Design):
@@ -36,7 +36,7 @@ class Synthetic(Design):
             synthetic=True,
         )
 
-    def prepare(self, setting: Setting) -> Callable[[int], Draw]:
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         for key in ("n", "n_validation"):
             require_range(f"design.{key}", getattr(self, key), 30)
             check_size(getattr(self, key), getattr(self, "width", 1))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample, Unsupported
-from catebench.sampling import derive_seed
+from catebench.core.randomness import derive_seed
 
 try:
     from stochtree import BCFModel

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.sampling import derive_seed
+from catebench.core.randomness import derive_seed
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean, Slope
 from catebench_plugins.estimators.split_columns import SplitColumns

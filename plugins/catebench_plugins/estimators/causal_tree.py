@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 
 from catebench import Sample
-from catebench.errors import require_choice, require_range
-from catebench.stats.estimates import Estimate
+from catebench.core.errors import require_choice, require_range
+from catebench.inference.estimate import Estimate
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import CONTRAST, Rule
 from catebench.trees.targets import Mean, Slope

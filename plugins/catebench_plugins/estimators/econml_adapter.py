@@ -12,7 +12,7 @@ from econml.dr import ForestDRLearner
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from catebench import CateEstimator, InputError, Sample, Unsupported
-from catebench.sampling import derive_seed
+from catebench.core.randomness import derive_seed
 from catebench.stats.averages import independent_columns
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.errors import require_range
-from catebench.sampling import cluster_folds, generator
-from catebench.stats.estimates import Estimate
+from catebench.core.errors import require_range
+from catebench.core.randomness import cluster_folds, generator
+from catebench.inference.estimate import Estimate
 from catebench.trees.pruning import PrunedTree
 from catebench_plugins.estimators import tree_tables
 from catebench_plugins.estimators.split_columns import SplitColumns

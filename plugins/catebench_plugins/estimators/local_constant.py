@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.columns import find_column
+from catebench.data.columns import find_column
 from catebench.stats.averages import weighted_mean
 from catebench.stats.strata import Strata
 

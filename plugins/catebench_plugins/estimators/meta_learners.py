@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.sampling import derive_seed
+from catebench.core.randomness import derive_seed
 from catebench_plugins.nuisances.regression import LightGbmLearner
 from catebench_plugins.regressors import Problem, cross_fit
 from catebench_plugins.regressors.folds import CrossFit

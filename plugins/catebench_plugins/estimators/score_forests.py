@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.errors import require_choice
-from catebench.sampling import derive_seed
+from catebench.core.errors import require_choice
+from catebench.core.randomness import derive_seed
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
 

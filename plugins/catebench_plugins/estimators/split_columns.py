@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import Sample
-from catebench.schema import Covariate, Schema
+from catebench.data.schema import Covariate, Schema
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
 

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.nuisance import propensity_bounds
-from catebench.sampling import derive_seed, generator
+from catebench.core.randomness import derive_seed, generator
+from catebench.data.sample import propensity_bounds
 from catebench.stats.averages import weighted_mean
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Slope
 from catebench_plugins.estimators.blending import posterior_shares
 from catebench_plugins.nuisances.regression import BlendLearner
 from catebench_plugins.regressors import Problem, cross_fit
+from catebench_plugins.regressors.folds import CrossFit
 from catebench_plugins.regressors.reductions import narrowed, r_learner, x_learner
 
 # Each member's prior concentration. The two that rarely do badly are trusted most.
@@ -42,7 +43,7 @@ class Stacked(CateEstimator):
     def predict(self, x: pd.DataFrame) -> np.ndarray:
         matrix = self.matrix(x)
         members = [member.predict(matrix) for member in self.members_.values()]
-        members.append(self.forest_.predict(self.sample_.schema.codes(x)))
+        members.append(self.forests_.predict(self.sample_.schema.codes(x)))
         return self.level_ + (np.column_stack(members) * self.shares_).sum(axis=1)
 
     def predict_held_out(self) -> np.ndarray:
@@ -63,35 +64,41 @@ class Stacked(CateEstimator):
         narrow = (
             wide if sample.adjusts_for_x_only else Problem.of(sample, self.matrix(sample.x), seed)
         )
-        if sample.known_propensity is None:
+        if sample.known_propensity is None and sample.block is None:
             selection = BlendLearner().fit(wide.on(treatment))
             estimated = selection.held_out(wide.matrix, wide.fold)
             propensity = estimated.clip(*propensity_bounds(sample.treated_share))
         else:
-            selection, propensity = cross_fit("mean", wide.on(treatment)), sample.known_propensity
+            selection, propensity = cross_fit("mean", wide.on(treatment)), sample.propensity
         crossed = {name: x_learner(name, wide, treatment, selection) for name in _X_LEARNERS}
 
         # With a first guess of the effect taken out, the outcome is less noisy to learn from, and
         # an error in the propensity no longer biases the R-loss by the whole effect.
         guess = crossed["smooth"].held_out(wide.matrix, wide.fold)
         guess, share = (guess + weighted_mean(guess, sample.weight)) / 2, sample.treated_share
-        baseline = BlendLearner().fit(wide.on(sample.outcome - (treatment - share) * guess))
-        y = (
-            sample.outcome
-            - baseline.held_out(wide.matrix, wide.fold)
-            - (propensity - share) * guess
-        )
+        baseline = BlendLearner().fit(wide.on(wide.target - (treatment - share) * guess))
+        y = wide.target - baseline.held_out(wide.matrix, wide.fold) - (propensity - share) * guess
         d = treatment - propensity
 
         self.members_ = {
             **{f"X-learner, {k}": narrowed(k, fit, wide, narrow) for k, fit in crossed.items()},
             **{f"R-learner, {name}": r_learner(name, narrow, y, d) for name in _R_LEARNERS},
         }
-        codes, target = sample.schema.codes(sample.x), Slope(y, d, sample.weight)
-        settings = ForestSettings(self.n_trees)
-        self.forest_ = Forest(codes, sample.schema.levels, target, sample.cluster, settings, seed)
+        codes, self.forests_ = sample.schema.codes(sample.x), self._fit_forests(sample, y, d, seed)
         held_out = [fit.held_out(narrow.matrix, narrow.fold) for fit in self.members_.values()]
-        return np.column_stack([*held_out, self.forest_.predict()]), y, d
+        return np.column_stack([*held_out, self.forests_.held_out(codes, narrow.fold)]), y, d
+
+    def _fit_forests(self, sample: Sample, y: np.ndarray, d: np.ndarray, seed: int) -> CrossFit:
+        """By fold: out-of-bag predictions would rank like rows by their own outcomes."""
+        codes, fold = sample.schema.codes(sample.x), sample.folds()
+        settings = ForestSettings(max(self.n_trees // 2, 1))
+
+        def fit(held: int) -> Forest:
+            rows = fold != held
+            target, cluster = Slope(y[rows], d[rows], sample.weight[rows]), sample.cluster[rows]
+            return Forest(codes[rows], sample.schema.levels, target, cluster, settings, seed + held)
+
+        return CrossFit([fit(held) for held in range(fold.max() + 1)])
 
     def _blend(self, sample: Sample, members: np.ndarray, y: np.ndarray, d: np.ndarray) -> None:
         fold, precision = sample.folds(), sample.weight * d**2

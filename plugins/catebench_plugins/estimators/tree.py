@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 
 from catebench import Sample
-from catebench.errors import require_range
-from catebench.stats.estimates import Estimate, too_few
+from catebench.core.errors import require_range
+from catebench.inference.estimate import Estimate, too_few
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from catebench.schema import Covariate, Schema
+from catebench.data.schema import Covariate, Schema
 from catebench.trees.binning import BINS, MISSING, BinnedColumn
 from catebench.trees.pruning import PrunedTree
 

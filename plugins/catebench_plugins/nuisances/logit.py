@@ -3,10 +3,10 @@
 import numpy as np
 
 from catebench import Sample
-from catebench.cache import Arrays
-from catebench.columns import find_columns
-from catebench.fingerprint import fingerprint
-from catebench.nuisance import ForestLearner
+from catebench.core.cache import Arrays
+from catebench.core.fingerprint import fingerprint
+from catebench.data.columns import find_columns
+from catebench.fitting.forest_learner import ForestLearner
 from catebench.stats.logit import logistic
 from catebench.stats.stepwise import StepwiseLogit
 

@@ -8,7 +8,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from catebench.parallel import thread_map
+from catebench.core.parallel import thread_map
 from catebench_plugins.regressors.folds import CrossFit, Flat, Model, Problem, blend
 
 MAX_ROUNDS = (150, 1000)  # a round for every six rows, within these limits

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from catebench import Sample
-from catebench.parallel import thread_map
+from catebench.core.parallel import thread_map
 from catebench.stats.averages import weighted_mean
 
 
@@ -26,7 +26,14 @@ class Problem:
 
     @classmethod
     def of(cls, sample: Sample, matrix: np.ndarray, seed: int) -> "Problem":
-        return cls(matrix, sample.outcome, sample.weight, sample.cluster, sample.folds(), seed)
+        return cls(
+            matrix,
+            sample.outcome_within_blocks,
+            sample.weight,
+            sample.cluster,
+            sample.folds(),
+            seed,
+        )
 
     def on(self, target: np.ndarray, factor: Any = 1) -> "Problem":
         """The problem for another target, with the weights multiplied by `factor`."""

@@ -12,7 +12,7 @@ from sklearn.utils import all_estimators
 from sklearn.utils.validation import has_fit_parameter
 
 from catebench import Unsupported
-from catebench.errors import unknown
+from catebench.core.errors import unknown
 from catebench_plugins.regressors import OWN
 from catebench_plugins.regressors.folds import CrossFit, Problem
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from catebench.parallel import thread_map
+from catebench.core.parallel import thread_map
 from catebench.stats.averages import weighted_mean
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.pruning import PrunedTree

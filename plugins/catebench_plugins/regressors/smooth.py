@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from catebench.parallel import thread_map
-from catebench.sampling import generator
+from catebench.core.parallel import thread_map
+from catebench.core.randomness import generator
 from catebench_plugins.regressors.folds import CrossFit, Flat, Model, Problem
 from catebench_plugins.regressors.shrinkage import shrunk_coefficients
 

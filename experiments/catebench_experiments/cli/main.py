@@ -1,0 +1,129 @@
+"""The `catebench` command. Each subcommand imports only what it needs, to start quickly."""
+
+import argparse
+import io
+import os
+import sys
+from pathlib import Path
+
+from catebench.core.errors import InputError
+from catebench_experiments.sweeps.processes import collect_rarely
+
+HELP = """\
+Who gains from a treatment, and which estimator of conditional effects to trust.
+
+usage: catebench [--multirun] KEY=VALUE...   run one cell, or a sweep
+       catebench list [NAME]                 what is registered, or the settings of one
+       catebench ui [--port PORT]            open MLflow on the runs in this folder
+       catebench report [FOLDER]             rebuild report.html from stored results
+       catebench check NAME                  test an estimator against the interface
+
+examples:
+  catebench experiment=quickstart
+  catebench data=file data.path=study.dta data.outcome=y data.treatment=d data.covariates=all
+  catebench --multirun data=nsw estimator=constant,tree,causal_forest design=observed,empirical
+
+keys:
+  experiment     quickstart, monte_carlo, jobs_first or college
+  data, estimator, nuisance, design   a plugin's name; its settings are data.KEY and so on
+  covariates     a covariate set: all, each, or one named by data.sets.NAME=[...]
+  analyses       a list, such as [effects,ks,matching]
+  seed, replications, bootstrap       whole numbers
+  out            the results folder; running the same command again does only what is missing
+
+options:
+  -m, --multirun     sweep over comma-separated values
+  --cfg job          print each cell's settings and stop
+  --config-dir DIR   look for experiment/NAME.yaml in DIR too
+"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Cells and trees share out the cores; the numerical libraries must not claim them again.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a name's letters.
+    try:
+        sys.exit(_dispatch(sys.argv[1:] if arguments is None else arguments))
+    except InputError as error:
+        print(f"catebench: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        sys.exit(1)
+    except OSError as error:
+        cure = "Finished fits are kept: mend that, and run the same command again."
+        print(f"catebench: {error}. {cure}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("\ncatebench: stopped. The same command picks up from here.", file=sys.stderr)
+        sys.exit(130)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments or arguments[0] in ("-h", "--help", "help"):
+        print(HELP, end="")
+        return 0
+    command, rest = arguments[0], arguments[1:]
+    parser = argparse.ArgumentParser(prog=f"catebench {command}")
+    match command:
+        case "list":
+            from catebench_experiments.cli.listing import show
+
+            parser.add_argument("name", nargs="?")
+            show(parser.parse_args(rest).name)
+            return 0
+        case "ui":
+            from catebench_experiments.tracking.ui import serve
+
+            parser.add_argument("--port", type=int, default=5000)
+            parser.add_argument("--no-browser", action="store_true")
+            options = parser.parse_args(rest)
+            return serve(options.port, not options.no_browser)
+        case "report":
+            from catebench.display.report import rebuild
+
+            parser.add_argument("folder", nargs="?", help="by default the latest in results/")
+            folder = parser.parse_args(rest).folder
+            print(rebuild(folder and Path(folder.removeprefix("out=")).expanduser()))
+            return 0
+        case "check":
+            parser.add_argument("name")
+            return _check(parser.parse_args(rest).name)
+    return _sweep(arguments)
+
+
+def _check(name: str) -> int:
+    from catebench.contracts.estimator_checks import run_checks
+
+    failed = False
+    for outcome in run_checks(name):
+        print(f"{outcome.status:8}{outcome.name}{': ' * bool(outcome.message)}{outcome.message}")
+        failed |= outcome.status == "FAILED"
+    return int(failed)
+
+
+def _sweep(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="catebench", add_help=False, usage="catebench --help")
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("-cd", "--config-dir")
+    parser.add_argument("--version", action="store_true")
+    options = parser.parse_intermixed_args(arguments)
+    if options.help or options.version:
+        from catebench import __version__
+
+        print(HELP if options.help else f"catebench {__version__}")
+        return 0
+
+    from catebench_experiments.tracking.background import Logger
+
+    with Logger() as logger:
+        from catebench_experiments.sweeps.composing import Composer
+        from catebench_experiments.sweeps.running import run_sweep
+
+        composer = Composer(options.overrides, options.multirun, options.config_dir)
+        return run_sweep(composer, logger, only_show=bool(options.cfg))

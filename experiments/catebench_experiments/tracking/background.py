@@ -1,0 +1,57 @@
+"""MLflow takes seconds to load, so a second process loads it while the sweep runs."""
+
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Self
+
+from catebench_experiments.sweeps.processes import follow
+from catebench_experiments.tracking import mlflow_store
+
+if TYPE_CHECKING:
+    from catebench.results.stored import StoredSweep
+
+
+class Logger:
+    """Failures before `log` are passed over, because it meets them again and explains them."""
+
+    def __enter__(self) -> Self:
+        others, context = multiprocessing.active_children(), multiprocessing.get_context("spawn")
+        self._pool = ProcessPoolExecutor(1, context, _start, (os.getpid(),))
+        self._pool.submit(_load)
+        self._processes = set(multiprocessing.active_children()) - set(others)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes:
+            process.kill()
+        self._pool.shutdown()
+
+    def open_store(self) -> None:
+        with suppress(BrokenProcessPool):
+            self._pool.submit(mlflow_store.open_client)
+
+    def log(self, sweep: "StoredSweep") -> None:
+        from catebench_experiments.tracking.logging_runs import log_sweep
+
+        try:
+            self._pool.submit(log_sweep, sweep).result()
+        except BrokenProcessPool:  # It was killed, as may happen when memory runs out.
+            log_sweep(sweep)
+
+
+def _start(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
+    follow(parent)
+    if (sweep := multiprocessing.parent_process()) and not sweep.is_alive():
+        os._exit(1)  # The sweep died while this process started.
+
+
+def _load() -> None:
+    mlflow_store.silence_mlflow()
+    for module in ("mlflow.store.tracking.sqlalchemy_store", f"{__package__}.logging_runs"):
+        import_module(module)

@@ -1,0 +1,53 @@
+"""A design turns a study into the samples that estimators are fitted and judged on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from catebench.core.configurable import Configurable
+from catebench.data.sample import Sample
+from catebench.data.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One replication. Without a `validation` sample, the training rows are predicted held out."""
+
+    study: Study  # what `sample.rows` points into, and the source of labels
+    sample: Sample
+    validation: Sample | None = None
+    truth: np.ndarray | None = None  # the CATE of each judged row
+
+    @property
+    def judged(self) -> Sample:
+        return self.sample if self.validation is None else self.validation
+
+    def with_covariates(self, names: list[Any]) -> "Draw":
+        validation = None if self.validation is None else self.validation.with_covariates(names)
+        return replace(self, sample=self.sample.with_covariates(names), validation=validation)
+
+
+@dataclass(frozen=True, eq=False)
+class DesignInput:
+    """What a design starts from."""
+
+    study: Study | None  # None for a design that uses no data
+    seed: int
+    # Gives a sample the sweep's nuisance learner and cache, and a seed for the scope that follows.
+    adopt: Callable[..., Sample]
+
+
+class Design(Configurable):
+    uses_data = True
+    default_replications = 20
+    # Whether each replication is new data, so that the spread between them is sampling error.
+    is_monte_carlo = True
+
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
+        """The function from a replication's number to its draw.
+
+        A draw may depend on the seed and that number only. All draws judge the same units.
+        """
+        raise NotImplementedError

@@ -1,0 +1,72 @@
+"""What an analysis receives: predictions that no outcome of their own cluster has touched."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from catebench.contracts.estimator import CateEstimator
+from catebench.data.sample import Sample
+from catebench.data.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Each row's fold, and its effect as predicted by a model that never saw that fold."""
+
+    effects: np.ndarray
+    fold: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """What an analysis receives."""
+
+    study: Study
+    sample: Sample
+    effects: np.ndarray  # one per row of the sample
+    std: np.ndarray | None = None
+    fold: np.ndarray | None = None  # where each fold was predicted by a model of its own
+    # The fitted estimator, for its structure. Its predictions for these rows are not held out.
+    model: Callable[[], CateEstimator] | None = None
+    # The same on each cluster bootstrap draw. One set of refits serves every analysis.
+    bootstrap: Iterable["HeldOut"] = ()
+    # Whether the rows helped to predict each other, unlike those of a validation sample.
+    is_cross_fitted: bool = False
+    # The same rows, predicted again under other folds. They are fitted on first use.
+    splits: Iterable[Split] = ()
+
+    @property
+    def error_inflation(self) -> float:
+        """How far a standard error that takes the predictions as fixed can fall short.
+
+        If row i predicts row j and j predicts i, their product enters a statistic twice, which
+        doubles its variance where there is no signal.
+        """
+        return 2**0.5 if self.is_cross_fitted else 1.0
+
+    @property
+    def bootstrap_centre(self) -> "HeldOut":
+        """What the draws vary around: these data, fitted with as few trees as the refits have."""
+        return getattr(self.bootstrap, "centre", None) or self
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether the outcomes are the study's own, and not planted by a design."""
+        own = self.study.sample
+        positions = np.searchsorted(own.rows, self.sample.rows)
+        return bool(np.array_equal(own.outcome[positions], self.sample.outcome))
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """The effects for comparing rows with each other, with every fold at the same mean.
+
+        A fold whose outcomes happen to be high is predicted low by the other folds. Left in, that
+        would count against every cross-fitted estimator, and give a constant effect a ranking.
+        """
+        effects, weight = self.effects, self.sample.weight
+        fold = np.zeros(len(effects), dtype=int) if self.fold is None else self.fold
+        centred = effects - (np.bincount(fold, weight * effects) / np.bincount(fold, weight))[fold]
+        centred[np.abs(centred) <= 1e-10 * np.abs(effects).max()] = 0
+        return centred + np.average(effects, weights=weight)

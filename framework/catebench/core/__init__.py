@@ -1,0 +1,1 @@
+"""What every layer uses: errors, seeds, threads, hashes, the cache and the plugin registry."""

@@ -1,0 +1,1 @@
+"""A study, its sample, and the checks that they pass."""

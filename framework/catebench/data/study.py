@@ -1,0 +1,146 @@
+"""A data set as a plugin hands it over: a frame, the roles of its columns, and its labels."""
+
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from catebench.core.errors import InputError, unknown
+from catebench.core.fingerprint import fingerprint
+from catebench.data.columns import Names, as_numbers, find_column, find_columns
+from catebench.data.conditions import satisfied
+from catebench.data.roles import find_roles
+from catebench.data.sample import RowsLeftOut, Sample
+from catebench.data.validation import check_complete
+from catebench.stats.strata import check_rule
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Every field but `frame` is also a key of the config, as `data.FIELD`."""
+
+    frame: pd.DataFrame = field(repr=False)
+    outcome: str | None = None
+    treatment: str | None = None
+    covariates: Names | None = None
+    cluster: str | None = None
+    weight: str | None = None
+    propensity: str | float | None = None
+    truth: str | None = None
+    treated: Any = None
+    control: Any = None
+    sets: dict[str, Names] = field(default_factory=dict)
+    strata: dict[str, Any] = field(default_factory=dict)  # a covariate's rule; see stats.strata
+    key_controls: Names = ()  # those that the stepwise logit starts from
+    subgroups: dict[str, str] = field(default_factory=dict)  # a name's condition
+    lines: dict[str, str | float] = field(default_factory=dict)  # outcome levels to mark
+    outcome_label: str | None = None  # with its unit, for axes
+    title: str = ""
+    synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        for key in ("sets", "strata", "subgroups", "lines"):
+            if not isinstance(getattr(self, key), dict):
+                raise InputError(f"data.{key} takes named entries, as in data.{key}.NAME=VALUE.")
+
+    @cached_property
+    def roles(self) -> dict[str, Any]:
+        for key in ("outcome", "treatment", "covariates"):
+            if getattr(self, key) is None:
+                example = "[age,earn*] or all" if key == "covariates" else "COLUMN"
+                raise InputError(f"data.{key} is required. Add data.{key}={example}.")
+        named = {key: getattr(self, key) for key in ("outcome", "treatment", "cluster", "weight")}
+        named["propensity"] = self.propensity if isinstance(self.propensity, str) else None
+        return find_roles(self.frame, {**named, "truth": self.truth})
+
+    @cached_property
+    def covariate_sets(self) -> dict[str, list[Any]]:
+        """The named sets, and `all`: the covariates together with every set."""
+        taken = {column: role for role, column in self.roles.items()}
+        declared = find_columns(self.frame, self.covariates or [], "data.covariates", taken)
+        sets = {
+            str(name): find_columns(self.frame, names, f"data.sets.{name}", taken)
+            for name, names in self.sets.items()
+        }
+        every = [*declared, *(column for columns in sets.values() for column in columns)]
+        return {**sets, "all": list(dict.fromkeys(every))}
+
+    def covariate_set(self, name: str) -> list[Any]:
+        if not self.covariate_sets.get(name, True):
+            raise InputError(f"The covariate set '{name}' is empty. Name at least one column.")
+        if name not in self.covariate_sets:
+            raise unknown("covariate set", name, self.covariate_sets)
+        return self.covariate_sets[name]
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The sample over all covariates. Building it checks everything that was declared."""
+        roles, covariates = self.roles, self.covariate_set("all")
+        strata = {}
+        for name, rule in self.strata.items():
+            column = name if name == "propensity" else find_column(covariates, name, "stratum")
+            strata[column] = check_rule(name, rule)
+        with warnings.catch_warnings(action="ignore", category=RowsLeftOut):
+            sample = Sample.from_frame(
+                self.frame,
+                roles["outcome"],
+                roles["treatment"],
+                covariates,
+                cluster=roles.get("cluster"),
+                weight=roles.get("weight"),
+                propensity=str(roles["propensity"]) if "propensity" in roles else self.propensity,
+                treated=self.treated,
+                control=self.control,
+                strata=strata,
+            )
+        kept = find_columns(sample.controls, self.key_controls, "data.key_controls", {})
+        sample = sample.refitted(key_controls=tuple(kept))
+        self.true_effects(sample)
+        _ = self.line_values, self._subgroups
+        return sample
+
+    def true_effects(self, sample: Sample) -> np.ndarray | None:
+        if self.truth is None:
+            return None
+        truth = as_numbers(self.frame[self.roles["truth"]], "truth")[sample.rows]
+        check_complete(truth, "truth", self.truth)
+        return truth
+
+    def subgroup(self, name: str, sample: Sample) -> np.ndarray:
+        """Which rows of a sample from this study are in a subgroup."""
+        return self._subgroups[name][sample.rows]
+
+    @cached_property
+    def line_values(self) -> dict[str, np.ndarray]:
+        """Each reference line's value in every row of the frame."""
+        values = {}
+        for name, line in self.lines.items():
+            if isinstance(line, str):
+                column = find_column(self.frame.columns, line, f"column in data.lines.{name}:")
+                values[name] = as_numbers(self.frame[column], "line")
+            else:
+                values[name] = np.full(len(self.frame), float(line))
+        return values
+
+    @property
+    def label(self) -> str:
+        return self.outcome_label or str(self.outcome)
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that a result can depend on."""
+        sample = self.sample
+        described = (
+            repr(self),
+            len(self.frame),
+            *self.line_values.values(),
+            *self._subgroups.values(),
+        )
+        return fingerprint(sample.data_hash, sample.rows, self.true_effects(sample), *described)
+
+    @cached_property
+    def _subgroups(self) -> dict[str, np.ndarray]:
+        return {name: satisfied(self.frame, str(text)) for name, text in self.subgroups.items()}

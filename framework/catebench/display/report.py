@@ -1,0 +1,175 @@
+"""One self-contained page for a sweep, built from its stored results alone."""
+
+import base64
+import io
+from collections.abc import Iterator
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from catebench.contracts.analysis import Drawing
+from catebench.core.errors import InputError
+from catebench.display import tables, verdicts
+from catebench.results import stored
+from catebench.results.stored import StoredRun, StoredSweep
+from catebench.stats.averages import critical_value
+
+_LABELS = {
+    "cate_mse": "Mean squared error against the true CATE",
+    "score_mse_diff": "Error against the doubly robust score, less a constant's",
+}
+_KS = ["ks_max", "ks_max_p", "ks_1", "ks_1_p", "ks_0", "ks_0_p"]
+_KS_CAPTION = (
+    "Kolmogorov-Smirnov tests that the CATEs explain the whole difference between the outcome "
+    "distributions. They test nesting and do not rank estimators: with a mass point in the "
+    "outcome they reject even a true CATE that is continuous, and rarely one with few values."
+)
+
+
+def rebuild(out: Path | None) -> Path:
+    if out is None:
+        sweeps = [*Path().glob("sweep.json"), *Path("results").glob("*/sweep.json")]
+        if not sweeps:
+            raise InputError("There is no sweep in results/. Type: catebench report FOLDER")
+        out = max(sweeps, key=lambda path: path.stat().st_mtime).parent
+    return write_report(stored.load_sweep(out))
+
+
+def write_report(sweep: StoredSweep) -> Path:
+    with stored.locked(sweep.out):
+        contests = list(sweep.contests())
+        shown: dict[bytes, str] = {}
+        page = _template().render(
+            name=sweep.name,
+            overall=_overall(contests),
+            contests=[_contest(runs, board, len(contests)) for runs, board in contests],
+            ks=_ks_table(sweep),
+            ks_caption=_KS_CAPTION,
+            runs=[_run(run, shown) for runs, _ in contests for run in runs],
+        )
+        stored.write_whole(sweep.out / "report.html", page)
+    return sweep.out / "report.html"
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["cell"] = tables.cell_text
+    source = resources.files("catebench.display") / "report.html"
+    return environment.from_string(source.read_text(encoding="utf-8"))
+
+
+def _contest(runs: list[StoredRun], board: pd.DataFrame, count: int) -> dict[str, Any]:
+    images = []
+    if len(points := _points(runs, board)) > 1:
+        from catebench.display import sweep_figures
+
+        label, synthetic = _LABELS[verdicts.criterion(board)], runs[0].record["synthetic"]
+        bars = partial(sweep_figures.draw_leaderboard, label=f"{label},\nwith 95% intervals")
+        images.append(_image(bars, points, synthetic))
+        if count <= 2:
+            against_time = partial(sweep_figures.draw_error_against_time, label=label)
+            images.append(_image(against_time, points, synthetic))
+    return {
+        "heading": verdicts.heading(runs),
+        "verdict": verdicts.verdict(runs, board),
+        "notes": verdicts.notes(runs),
+        "table": verdicts.summary_table(runs, board),
+        "images": images,
+    }
+
+
+def _points(runs: list[StoredRun], board: pd.DataFrame) -> pd.DataFrame:
+    key = verdicts.criterion(board)
+    wanted = [key, f"{key}_se", "fit_seconds", "tied_with_best", "replications", "n_clusters"]
+    board = board.reindex(columns=wanted).assign(name=verdicts.names(runs)).dropna(subset=key)
+    units = board["replications" if runs[0].record["is_monte_carlo"] else "n_clusters"]
+    margin = board[f"{key}_se"] * [critical_value(0.95, count) for count in units]
+    points = {"name": board["name"], "error": board[key], "seconds": board["fit_seconds"]}
+    return pd.DataFrame(points | {"margin": margin, "leads": board["tied_with_best"].ne(False)})
+
+
+def _overall(contests: list[tuple[list[StoredRun], pd.DataFrame]]) -> dict[str, Any] | None:
+    """Estimators by designs, over the contests that have a truth."""
+    scored = {
+        verdicts.heading(runs).removesuffix(" (synthetic outcomes)"): _points(runs, board)
+        for runs, board in contests
+        if verdicts.criterion(board) == "cate_mse"
+    }
+    if len(scored) < 2:
+        return None
+    from catebench.display import sweep_figures
+
+    points = pd.concat(scored, names=["design"]).reset_index()
+    errors = points.pivot_table("error", "design", "name", sort=False).clip(lower=1e-300)
+    ratios = errors.div(errors.min(axis=1), axis=0)
+    typical = np.exp(np.log(ratios).mean()).sort_values()
+    seconds = points.groupby("name")["seconds"].mean()[typical.index]
+    summary = pd.DataFrame({"error": typical, "seconds": seconds}).rename_axis("name").reset_index()
+    label = "cate_mse over the best's, geometric mean"
+    complete = typical[ratios.notna().all()[typical.index]]
+    ranked = ", ".join(f"{name} ({ratio:.2f})" for name, ratio in complete.head(3).items())
+    ratios.index = [text.split("design ")[-1].split(", ")[0] for text in ratios.index]
+    return {
+        "verdict": f"Over {len(scored)} designs, by error as a multiple of the best's: {ranked}.",
+        "images": [
+            _image(sweep_figures.draw_grid, ratios[typical.index], True),
+            _image(partial(sweep_figures.draw_error_against_time, label=label), summary, True),
+        ],
+    }
+
+
+def _ks_table(sweep: StoredSweep) -> pd.DataFrame | None:
+    if "ks_max" not in sweep.board:
+        return None
+    rows = [run.labels | {k: run.metrics.get(k) for k in _KS} for run in sweep.runs]
+    table = pd.DataFrame(rows).dropna(subset="ks_max").dropna(axis=1, how="all")
+    synthetic = any(run.record["synthetic"] for run in sweep.runs)
+    tables.write_table(
+        sweep.out, "ks", table, "Synthetic outcomes. " * synthetic + _KS_CAPTION, "."
+    )
+    return table
+
+
+def _run(run: StoredRun, shown: dict[bytes, str]) -> dict[str, Any]:
+    metrics = pd.DataFrame(run.metrics.items(), columns=["metric", "value"])
+    items = list(_items(run, shown))
+    return {
+        "title": run.title,
+        "id": run.folder.name,
+        "run": run,
+        "metrics": metrics,
+        "parts": items,
+    }
+
+
+def _items(run: StoredRun, shown: dict[bytes, str]) -> Iterator[dict[str, Any]]:
+    """What does not depend on the estimator is shown once, and linked from the other runs."""
+    for name, caption in run.record["tables"].items():
+        anchor, content = f"{run.folder.name}-{name}", (run.folder / f"{name}.csv").read_bytes()
+        first = shown.setdefault(name.encode() + content, anchor)
+        item = {"name": name, "id": anchor, "caption": caption, "image": None, "table": None}
+        if first != anchor:
+            yield item | {"same_as": first}
+            continue
+        if name in run.record["figures"]:
+            item["image"] = _embedded((run.folder / f"{name}.png").read_bytes())
+        if len(table := run.table(name)) <= tables.MAX_PAPER_ROWS:
+            item["table"] = table
+        yield item | {"same_as": None}
+
+
+def _image(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> str:
+    from catebench.display.figures import drawn
+
+    with drawn(draw, table, synthetic) as figure:
+        figure.savefig(buffer := io.BytesIO(), format="png")
+    return _embedded(buffer.getvalue())
+
+
+def _embedded(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

@@ -1,0 +1,1 @@
+"""One cell in, one result out; its measures, and the leaderboard."""

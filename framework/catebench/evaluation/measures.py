@@ -1,0 +1,133 @@
+"""The numbers that every run reports, with a truth and without one."""
+
+import numpy as np
+import pandas as pd
+
+from catebench.contracts.design import Draw
+from catebench.data.sample import Sample
+from catebench.fitting.fit import Fit
+from catebench.stats.averages import cluster_terms, critical_value, mean_with_error, weighted_mean
+from catebench.stats.quantiles import quantile_groups, weighted_ranks
+
+MIN_REPLICATIONS_FOR_NORMALITY = 8
+
+
+def sample_measures(sample: Sample) -> dict[str, float]:
+    """The doubly robust average effects, and the errors of the nuisances behind them."""
+    d, y, w, e = sample.treatment, sample.outcome, sample.weight, sample.propensity
+    ate, ate_se = mean_with_error(sample.dr_score, w, sample.cluster)
+    measures = {
+        "n_rows": len(sample),
+        "n_clusters": sample.n_clusters,
+        "ate": ate,
+        "ate_se": ate_se,
+    }
+
+    # Controls are weighted by their odds, scaled to sum to the treated.
+    residual, odds = y - sample.outcome_0, w * (1 - d) * e / (1 - e)
+    treated, control = weighted_mean(residual, w * d), weighted_mean(residual, odds)
+    influence = (
+        w * d * (residual - treated) / (w * d).sum() - odds * (residual - control) / odds.sum()
+    )
+    measures["att"] = treated - control
+    measures["att_se"] = mean_with_error(influence * len(y), np.ones(len(y)), sample.cluster)[1]
+
+    measures["n_clipped"] = int((sample.raw_propensity != e).sum())
+    errors = {
+        "propensity": (d - e, w),
+        "outcome_0": (residual, w * (1 - d)),
+        "outcome_1": (y - sample.outcome_1, w * d),
+    }
+    for name, (error, weight) in errors.items():
+        measures[f"{name}_mse"] = weighted_mean(error**2, weight)
+        measures[f"{name}_rmse"] = measures[f"{name}_mse"] ** 0.5
+    return measures
+
+
+def fit_measures(fit: Fit) -> dict[str, float]:
+    """One replication's losses. Each `_diff` is paired against a held-out constant effect."""
+    sample, effects = fit.draw.judged, fit.arrays["effects"]
+    measures = {"fit_seconds": float(fit.arrays["seconds"])}
+    y, d = sample.residuals
+    constant = _constant(fit.draw)
+    losses = {"score_mse": (sample.dr_score, np.ones(len(d))), "r_loss": (y, d)}
+    for name, (target, factor) in losses.items():
+        loss = (target - factor * effects) ** 2
+        measures[name] = weighted_mean(loss, sample.weight)
+        difference = loss - (target - factor * constant) ** 2
+        estimate = mean_with_error(difference, sample.weight, sample.cluster)
+        measures[f"{name}_diff"], measures[f"{name}_diff_se"] = estimate
+    if (truth := fit.draw.truth) is not None:
+        measures |= _against_truth(effects, fit.arrays.get("std"), truth, sample.weight)
+        difference = (effects - truth) ** 2 - (constant - truth) ** 2
+        estimate = mean_with_error(difference, sample.weight, sample.cluster)
+        measures["cate_mse_diff"], measures["cate_mse_diff_se"] = estimate
+    return measures
+
+
+def cluster_losses(fit: Fit) -> np.ndarray:
+    """A term per cluster, whose mean is the error against the truth or else against the score."""
+    sample, truth = fit.draw.judged, fit.draw.truth
+    target = sample.dr_score if truth is None else truth
+    return cluster_terms((target - fit.arrays["effects"]) ** 2, sample.weight, sample.cluster)
+
+
+def accuracy_table(effects: np.ndarray, truth: np.ndarray, weight: np.ndarray) -> pd.DataFrame:
+    """Error over the replications (rows of `effects`) per unit, per group and for the ATE.
+
+    The groups are the quartiles of the true effect.
+    """
+    errors = effects - truth
+    group = quantile_groups(truth, weight, 4)
+    shares = np.array([weight * (group == index) for index in np.unique(group)])
+    levels = {
+        "cate": (errors, weight),
+        "group": (errors @ shares.T / shares.sum(axis=1), shares.sum(axis=1)),
+        "average": (errors @ weight[:, None] / weight.sum(), np.ones(1)),
+    }
+    rows = [{"level": name, **_over_replications(*parts)} for name, parts in levels.items()]
+    return pd.DataFrame(rows)
+
+
+def _over_replications(errors: np.ndarray, weight: np.ndarray) -> dict[str, float]:
+    count, centred = len(errors), errors - errors.mean(axis=0)
+    variance = (centred**2).mean(axis=0)
+    measures = {
+        "mse": weighted_mean((errors**2).mean(axis=0), weight),
+        "abs_bias": weighted_mean(np.abs(errors.mean(axis=0)), weight),
+        "sd": weighted_mean(errors.std(axis=0, ddof=1), weight),
+    }
+    varies = np.ptp(errors, axis=0) > 0
+    if count >= MIN_REPLICATIONS_FOR_NORMALITY and varies.any():
+        z = centred[:, varies] / np.sqrt(variance[varies])
+        jarque_bera = count / 6 * ((z**3).mean(axis=0) ** 2 + ((z**4).mean(axis=0) - 3) ** 2 / 4)
+        measures["non_normal"] = weighted_mean(np.exp(-jarque_bera / 2) < 0.05, weight[varies])
+    return measures
+
+
+def _against_truth(
+    effects: np.ndarray, std: np.ndarray | None, truth: np.ndarray, weight: np.ndarray
+) -> dict[str, float]:
+    measures = {
+        "cate_mse": weighted_mean((effects - truth) ** 2, weight),
+        "regret": weighted_mean(np.abs(truth) * ((effects > 0) != (truth > 0)), weight),
+    }
+    if np.ptp(truth) > 0:
+        first, second = (weighted_ranks(values, weight) - 0.5 for values in (effects, truth))
+        spread = weighted_mean(first**2, weight) * weighted_mean(second**2, weight)
+        covariance = weighted_mean(first * second, weight)
+        measures["rank_correlation"] = covariance / spread**0.5 if np.ptp(effects) > 0 else 0.0
+    if std is not None:
+        margin = critical_value(0.95) * std
+        measures["coverage"] = weighted_mean(np.abs(effects - truth) <= margin, weight)
+        measures["interval_width"] = weighted_mean(2 * margin, weight)
+    return measures
+
+
+def _constant(draw: Draw) -> np.ndarray | float:
+    sample = draw.sample
+    if draw.validation is not None:
+        return weighted_mean(sample.dr_score, sample.weight)
+    fold, score = sample.folds(), sample.dr_score
+    means = [weighted_mean(score[fold != k], sample.weight[fold != k]) for k in np.unique(fold)]
+    return np.array(means)[fold]

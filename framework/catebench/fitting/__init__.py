@@ -1,0 +1,1 @@
+"""Nuisances, fits, repeated splits and the bootstrap."""

@@ -1,0 +1,63 @@
+"""Predictions that no outcome of their own cluster has touched."""
+
+import time
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from catebench.contracts.design import Draw
+from catebench.contracts.estimator import CateEstimator
+from catebench.contracts.held_out import HeldOut, Split
+from catebench.core.cache import Arrays
+from catebench.core.errors import Unsupported
+from catebench.core.fingerprint import fingerprint
+from catebench.core.randomness import derive_seed
+
+
+class Fit:
+    """An estimator on one draw. Predictions are cached, and the model is fitted only if needed."""
+
+    def __init__(self, estimator: CateEstimator, draw: Draw, with_std: bool = True) -> None:
+        # The seed depends on the draw but not on the estimator, so comparisons are paired.
+        seed = derive_seed(draw.sample.seed, "estimator", getattr(estimator, "seed", None) or 0)
+        self.estimator, self.draw, self.with_std = estimator.clone(seed=seed), draw, with_std
+
+    @cached_property
+    def model(self) -> CateEstimator:
+        return self.estimator.clone().fit(self.draw.sample)
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        """`effects`, the `std` where there is one, and the processor `seconds` that they took."""
+        draw = self.draw
+        judged = None if draw.validation is None else draw.validation.data_hash
+        key = fingerprint(self.estimator, draw.sample.key, judged, self.with_std)
+        return draw.sample.cache.get(key, self._predict)
+
+    def held_out(self, bootstrap: Iterable[HeldOut] = (), splits: Iterable[Split] = ()) -> HeldOut:
+        draw, folds = self.draw, self.estimator.held_out_folds
+        fold = draw.sample.folds(folds) if folds and draw.validation is None else None
+        effects, std = self.arrays["effects"], self.arrays.get("std")
+        parts = effects, std, fold, lambda: self.model, bootstrap
+        return HeldOut(
+            draw.study, draw.judged, *parts, is_cross_fitted=draw.validation is None, splits=splits
+        )
+
+    def _predict(self) -> Arrays:
+        start, validation = time.process_time(), self.draw.validation
+        model = self.model
+        effects = model.predict_held_out() if validation is None else model.predict(validation.x)
+        arrays = {"effects": effects, "seconds": np.array(time.process_time() - start)}
+        if self.with_std:
+            try:
+                in_sample = validation is None
+                std = (
+                    model.predict_held_out_std()
+                    if in_sample
+                    else model.predict_std(self.draw.judged.x)
+                )
+                arrays["std"] = std
+            except Unsupported:
+                pass
+        return arrays

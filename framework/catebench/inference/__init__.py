@@ -1,0 +1,1 @@
+"""Estimands and their scores; estimates, tests and bands."""

@@ -1,0 +1,1 @@
+"""Can the data and the fit be trusted?"""

@@ -1,0 +1,58 @@
+"""Who is in each arm (Strittmatter 2019, Tables 2, B.1 and B.2, and Figure B.1)."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Findings, HeldOut, Sample
+from catebench.display.drawing import Figure
+from catebench.stats.balance import arm_moments, standardised_difference
+from catebench.stats.quantiles import Distribution
+from catebench_plugins.analyses.summaries import covariate_columns
+
+
+class Descriptives(Analysis):
+    """Means by arm with standardised differences, missing values, and the outcome distributions."""
+
+    def run(self, held_out: HeldOut) -> Findings:
+        sample, study, findings = held_out.sample, held_out.study, Findings()
+        outcomes = {f"outcome: {study.outcome}": sample.outcome}
+        if held_out.is_observed:
+            outcomes |= {f"share: {name}": study.subgroup(name, sample) for name in study.subgroups}
+        columns = pd.concat([pd.DataFrame(outcomes), covariate_columns(sample)], axis=1)
+        arms = {"treated": sample.treatment == 1, "control": sample.treatment == 0}
+        counts = [f"{rows.sum():,} {name} rows" for name, rows in arms.items()]
+        caption = (
+            f"Weighted means and standard deviations of {' and '.join(counts)}. A standardised "
+            "difference, here in percent, is commonly called large from 20."
+        )
+        findings.add("descriptives", _balance(columns, sample), caption)
+
+        missing = sample.controls.isna().rename(columns=str)
+        if missing.any(axis=None):
+            table = _balance(missing.loc[:, missing.any()], sample)
+            findings.add("missing_values", table, "The share of missing values in each arm.")
+
+        ends = Distribution(sample.outcome, sample.weight).quantile(np.array([0.005, 0.995]))
+        table = pd.DataFrame({"outcome": np.linspace(ends[0], ends[1], 300)})
+        for name, rows in arms.items():
+            distribution = Distribution(sample.outcome[rows], sample.arm_weight[rows])
+            table[name] = distribution.cdf(table["outcome"].to_numpy())
+        caption = "The potential outcome distributions, with each arm weighted to the population."
+        findings.add("outcome_distributions", table, caption, partial(_draw, outcome=study.label))
+        return findings
+
+
+def _balance(columns: pd.DataFrame, sample: Sample) -> pd.DataFrame:
+    table = arm_moments(columns, sample.treatment, sample.weight)
+    table["standardised_difference"] = 100 * standardised_difference(table).abs()
+    return table.rename_axis("variable").reset_index()
+
+
+def _draw(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
+    axes = figure.subplots()
+    axes.step(table["outcome"], table["treated"], where="post", label="Treated")
+    axes.step(table["outcome"], table["control"], "--", where="post", label="Untreated")
+    axes.set(xlabel=outcome, ylabel="Cumulative share", ylim=(0, 1.01))
+    axes.legend(loc="lower right")

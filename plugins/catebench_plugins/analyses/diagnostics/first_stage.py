@@ -1,0 +1,35 @@
+"""The first stage (Strittmatter 2019, Figures B.2 and B.3)."""
+
+from functools import partial
+
+from catebench import Analysis, Findings, HeldOut, Sample
+from catebench.display.drawing import draw_histograms
+from catebench_plugins.analyses.summaries import histogram
+
+
+class NuisancePlots(Analysis):
+    """Histograms of the estimated propensity and of the predicted outcomes."""
+
+    def run(self, held_out: HeldOut) -> Findings:
+        sample, findings = held_out.sample, Findings()
+        # A declared propensity has nothing to show; an estimated one checks the randomisation.
+        is_declared = sample.known_propensity is not None
+        add_overlap(sample.refitted(known_propensity=None) if is_declared else sample, findings)
+        predicted = {"treated": sample.outcome_1, "untreated": sample.outcome_0}
+        table = histogram({name: (values, sample.weight) for name, values in predicted.items()})
+        draw = partial(draw_histograms, xlabel=f"Predicted {held_out.study.label}")
+        findings.add("predicted_outcomes", table, "Everyone's predicted outcome in each arm.", draw)
+        return findings
+
+
+def add_overlap(sample: Sample, findings: Findings) -> None:
+    arms = {"treated": sample.treatment == 1, "controls": sample.treatment == 0}
+    score = sample.raw_propensity
+    table = histogram({name: (score[rows], sample.weight[rows]) for name, rows in arms.items()})
+    draw = partial(draw_histograms, xlabel="Estimated probability of treatment")
+    findings.add(
+        "overlap",
+        table,
+        "The estimated propensity in each arm. The outer bins include the extreme 0.5%.",
+        draw,
+    )

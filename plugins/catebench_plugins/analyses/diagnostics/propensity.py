@@ -1,0 +1,63 @@
+"""The stepwise logit, and how far other scores agree with it (Brand and others 2019, 3.2)."""
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Findings, HeldOut, Sample
+from catebench.fitting.forest_learner import ForestLearner
+from catebench.stats.averages import independent_columns
+from catebench.stats.balance import balancing_propensity
+from catebench.stats.logit import logistic
+from catebench.stats.ridge import standardised
+from catebench_plugins.analyses.diagnostics.first_stage import add_overlap
+from catebench_plugins.analyses.summaries import with_intervals
+from catebench_plugins.nuisances.logit import StepwiseLogitLearner
+
+
+class Propensity(Analysis):
+    """The stepwise logit's coefficients, its agreement with two other scores, and the overlap."""
+
+    def run(self, held_out: HeldOut) -> Findings:
+        sample, findings = held_out.sample.whole, Findings()
+        columns, learner = sample.control_schema.numeric(sample.controls), sample.learner
+        logit = learner if isinstance(learner, StepwiseLogitLearner) else StepwiseLogitLearner()
+        found = logit.findings(sample)
+        table = pd.DataFrame({name: values for name, values in found.items() if name != "index"})
+        caption = (
+            f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
+            "errors take the chosen terms as given. A huge one marks perfect separation."
+        )
+        findings.add("logit", with_intervals(table, 0.95), caption)
+
+        design = np.column_stack([np.ones(len(sample)), standardised(columns.to_numpy())])
+        design = design[:, independent_columns(design)]
+        scores = {
+            "stepwise logit": logistic(found["index"]),
+            "forest": with_forests(sample).raw_propensity,
+            "covariate balancing": balancing_propensity(design, sample.treatment, sample.weight),
+        }
+        covariance = np.cov(list(scores.values()), aweights=sample.weight)
+        spread = np.sqrt(np.diag(covariance))
+        spread[spread < 1e-12] = np.nan
+        table = pd.DataFrame(covariance / np.outer(spread, spread), list(scores), list(scores))
+        caption = "Correlations between three estimates of the propensity."
+        findings.add("score_agreement", table.rename_axis("score").reset_index(), caption)
+
+        counts = [
+            [int((s.treatment == arm).sum()) for arm in (1, 0)] for s in (sample, held_out.sample)
+        ]
+        table = pd.DataFrame(
+            {"arm": ["treated", "control"], "before": counts[0], "kept": counts[1]}
+        )
+        table["trimmed"] = table["before"] - table["kept"]
+        findings.metrics["n_trimmed"] = table["trimmed"].sum()
+        findings.add("common_support", table, "Rows before and after trimming (design.trim).")
+        add_overlap(sample, findings)
+        return findings
+
+
+def with_forests(sample: Sample) -> Sample:
+    """The sample with every nuisance from the honest forest."""
+    if type(sample.learner) is ForestLearner and sample.known_propensity is None:
+        return sample
+    return sample.refitted(learner=ForestLearner(), known_propensity=None)

@@ -1,0 +1,50 @@
+"""The distribution of the estimated effects."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Findings, HeldOut
+from catebench.display.drawing import Figure, band
+from catebench.stats.averages import critical_value, weighted_mean, weighted_variance
+from catebench.stats.quantiles import Distribution, weighted_ranks
+from catebench_plugins.analyses.summaries import PERCENTILES
+
+
+class Effects(Analysis):
+    """The held-out effects in order of size, with the estimator's own 95% intervals."""
+
+    def run(self, held_out: HeldOut) -> Findings:
+        effects, weight = held_out.effects, held_out.sample.weight
+        findings = Findings(
+            {
+                "cate_mean": weighted_mean(effects, weight),
+                "cate_spread": weighted_variance(effects, weight) ** 0.5,
+                "share_positive": weighted_mean(effects > 0, weight),
+            }
+        )
+        quantiles = Distribution(effects, weight).quantile(PERCENTILES / 100)
+        table = pd.DataFrame({"percentile": PERCENTILES, "estimate": quantiles})
+        if held_out.std is not None:
+            ranks = 100 * weighted_ranks(effects, weight)
+            nearby = [np.exp(-np.abs(ranks - p) + np.abs(ranks - p).min()) for p in PERCENTILES]
+            typical = np.array([weighted_mean(held_out.std, weight * near) for near in nearby])
+            margin = critical_value(0.95) * typical
+            table = table.assign(lower=quantiles - margin, upper=quantiles + margin)
+        caption = (
+            "Percentiles of the held-out effects. Their spread includes estimation noise, so it "
+            "is no evidence of heterogeneity by itself. Dashed lines mark the quartiles."
+        )
+        findings.add("effects", table, caption, partial(_draw, outcome=held_out.study.label))
+        return findings
+
+
+def _draw(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
+    words = "Typical 95% interval of a unit's effect"
+    axes = band(
+        figure, table, "percentile", "Percentile of the effect", f"Effect on {outcome}", words
+    )
+    for quartile in (25, 50, 75):
+        axes.axvline(quartile, color="0.6", linestyle="--", linewidth=0.7)
+    axes.legend()

@@ -1,0 +1,82 @@
+"""Matching beside the forest (Brand and others 2019, Table 2 and Figures 2 and 3)."""
+
+from functools import partial
+
+import pandas as pd
+
+from catebench import Analysis, Findings, HeldOut
+from catebench.core.errors import require_choice, require_range
+from catebench.display.drawing import Figure, draw_histograms, short
+from catebench.evaluation.measures import sample_measures
+from catebench.stats.balance import arm_moments, standardised_difference
+from catebench.stats.matching import Matches
+from catebench_plugins.analyses.diagnostics.propensity import with_forests
+from catebench_plugins.analyses.summaries import covariate_columns, histogram, with_intervals
+
+_ROWS_SHOWN = 40
+
+
+class Matching(Analysis):
+    """Nearest-neighbour matching on the log odds of the propensity, with Abadie-Imbens errors."""
+
+    def __init__(self, neighbours: int = 4, noise: str = "larger") -> None:
+        self.neighbours = neighbours
+        self.noise = noise
+
+    def run(self, held_out: HeldOut) -> Findings:
+        require_range("analysis.matching.neighbours", self.neighbours, 1, 100)
+        require_choice("analysis.matching.noise", self.noise, ["larger", "local", "pooled"])
+        sample, findings = held_out.sample, Findings()
+        forests = with_forests(sample)
+        doubly_robust, rows = sample_measures(forests), []
+        for name, words in [("ate", "everyone (ATE)"), ("att", "the treated (ATT)")]:
+            matched = sample.matched(estimand=name, neighbours=self.neighbours, noise=self.noise)
+            findings.metrics |= {
+                f"matching_{name}": matched.value,
+                f"matching_{name}_se": matched.se,
+            }
+            rows.append((words, "matching", matched.value, matched.se, matched.note))
+            estimate = doubly_robust[name], doubly_robust[f"{name}_se"]
+            rows.append((words, "forest, doubly robust", *estimate, ""))
+        table = pd.DataFrame(rows, columns=["effect_on", "method", "estimate", "se", "note"])
+        caption = f"Average effects by matching with {self.neighbours} neighbours, and by forests."
+        findings.add("average_effects", with_intervals(table, 0.95, sample.n_clusters), caption)
+
+        matches = Matches(sample.matching_score, sample.treatment, sample.weight, self.neighbours)
+        weights = {
+            "raw": sample.weight,
+            "matched": sample.weight + matches.use(sample.weight),
+            "forest_weighted": forests.arm_weight,
+        }
+        columns = covariate_columns(sample)
+        moments = {name: arm_moments(columns, sample.treatment, w) for name, w in weights.items()}
+        table = pd.DataFrame(
+            {k: standardised_difference(m, moments["raw"]) for k, m in moments.items()}
+        )
+        caption = (
+            "Standardised differences between the arms, before and after adjusting for the ATE."
+        )
+        findings.add(
+            "balance", table.rename_axis("covariate").reset_index(), caption, _draw_balance
+        )
+
+        table = histogram({"share": (matches.effects(sample.outcome), sample.weight)})
+        caption = "Each unit's outcome against its matches'. Most of this spread is noise."
+        draw = partial(draw_histograms, xlabel=f"Matched difference in {held_out.study.label}")
+        findings.add("matched_effects", table, caption, draw)
+        return findings
+
+
+def _draw_balance(figure: Figure, table: pd.DataFrame) -> None:
+    table = table.sort_values("raw", key=abs, na_position="first").tail(_ROWS_SHOWN)
+    figure.set_size_inches(6.4, 1.4 + 0.2 * len(table))
+    axes, rows = figure.subplots(), range(len(table))
+    for name, marker in zip(table.columns[1:], "os^", strict=True):
+        axes.plot(
+            table[name], rows, marker, markersize=4.5, label=name.replace("_", "-").capitalize()
+        )
+    axes.axvspan(-0.1, 0.1, color="0.93", zorder=0)
+    axes.axvline(0, color="0.2", linewidth=0.6)
+    axes.set_yticks(rows, [short(name) for name in table["covariate"]])
+    axes.set_xlabel("Treated less control (standard deviations)")
+    figure.legend(loc="outside lower center", ncols=3)

@@ -1,0 +1,55 @@
+"""Quantile treatment effects (Strittmatter 2019, Figure D.4)."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Findings, HeldOut, Sample
+from catebench.display.drawing import draw_band
+from catebench.inference.bands import pointwise_band
+from catebench.stats.quantiles import Distribution
+from catebench_plugins.analyses.summaries import EVEN_PERCENTILES
+
+
+class QuantileEffects(Analysis):
+    """The differences between the quantiles of the two potential outcomes, with bootstrap bands."""
+
+    uses_bootstrap = True
+
+    def __init__(self, level: float = 0.99) -> None:
+        self.level = level
+
+    def run(self, held_out: HeldOut) -> Findings:
+        estimate = _differences(held_out.sample)
+        draws = np.array([_differences(draw.sample) for draw in held_out.bootstrap])
+        lower, upper = pointwise_band(estimate, draws, self.level)
+        table = {
+            "percentile": EVEN_PERCENTILES,
+            "estimate": estimate,
+            "lower": lower,
+            "upper": upper,
+        }
+        draw = partial(
+            draw_band,
+            x="percentile",
+            xlabel="Percentile of the outcome",
+            ylabel=f"Quantile effect on {held_out.study.label}",
+            words=f"{self.level:.0%} band",
+        )
+        caption = (
+            f"Quantile treatment effects, with pointwise {self.level:.0%} cluster bootstrap bands. "
+            "They compare distributions, and are no one's individual effect."
+        )
+        findings = Findings()
+        findings.add("quantile_effects", pd.DataFrame(table), caption, draw)
+        return findings
+
+
+def _differences(sample: Sample) -> np.ndarray:
+    weight = sample.arm_weight
+    treated, control = (
+        Distribution(sample.outcome[rows], weight[rows]).quantile(EVEN_PERCENTILES / 100)
+        for rows in (sample.treatment == 1, sample.treatment == 0)
+    )
+    return treated - control

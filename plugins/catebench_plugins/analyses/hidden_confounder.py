@@ -1,0 +1,45 @@
+"""What the analyses of strata and of tree nodes share: a confounder's possible bias."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Findings, Sample
+from catebench.inference.estimate import Estimate, sensitivity
+from catebench.stats.averages import weighted_variance
+
+
+class GroupAnalysis(Analysis):
+    """`gammas` default to 0.1, 0.2 and 0.4: as they are for an outcome between 0 and 1, and else
+    in standard deviations. `lambdas` default to 0.1 and 0.2, signed to work against the estimate.
+    """
+
+    gammas: list[float] | None
+    lambdas: list[float] | None
+    level: float
+
+    def add_sensitivity(
+        self, findings: Findings, name: str, sample: Sample, estimates: Mapping[str, Estimate]
+    ) -> None:
+        is_share = sample.outcome.min() >= 0 and sample.outcome.max() <= 1
+        unit = 1 if is_share else weighted_variance(sample.outcome, sample.weight) ** 0.5
+        gammas = unit * np.array([0.1, 0.2, 0.4]) if self.gammas is None else self.gammas
+        parts = {}
+        for group, estimate in estimates.items():
+            against = (
+                np.copysign([0.1, 0.2], estimate.value) if self.lambdas is None else self.lambdas
+            )
+            grid = list(np.atleast_1d(gammas)), list(np.atleast_1d(against))
+            parts[group] = (
+                pd.DataFrame({"note": [estimate.note]})
+                if estimate.reason
+                else sensitivity(estimate.value, estimate.se, *grid, self.level)
+            )
+        table = pd.concat(parts, names=["group"]).droplevel(1).reset_index()
+        caption = (
+            "Each estimate less the bias gamma times lambda of a hidden binary confounder: gamma "
+            "is its effect on the outcome, and lambda its share among the treated less that among "
+            f"controls. At gamma_at_loss the {self.level:.0%} interval first holds zero."
+        )
+        findings.add(name, table, caption)

@@ -1,0 +1,49 @@
+"""The four predictions of the labour supply model (Strittmatter 2019, Section 2)."""
+
+import numpy as np
+
+from catebench import Analysis, Findings, HeldOut
+from catebench_plugins.analyses.effects.by_outcome import CORRECTED, mean_effects
+
+# The untreated outcome, as a multiple of the first reference line: above, up to, and the sign.
+PREDICTIONS = {
+    "no earnings": (-np.inf, 0, "positive"),
+    "far below the line": (0, 0.5, "positive"),
+    "around the line": (0.75, 1.5, "negative"),
+    "far above the line": (2.1, np.inf, "none"),
+}
+
+
+class Theory(Analysis):
+    """The predictions of labour supply theory beside the estimates; three need `data.lines`."""
+
+    uses_bootstrap = True
+
+    def __init__(self, level: float = 0.99) -> None:
+        self.level = level
+
+    def run(self, held_out: HeldOut) -> Findings:
+        line = next(iter(held_out.study.line_values.values()), None)
+
+        def groups(draw: HeldOut) -> list[np.ndarray]:
+            outcome = draw.sample.outcome
+            ratio = outcome / (np.nan if line is None else line[draw.sample.rows])
+            ratio = np.where(outcome == 0, 0, ratio)
+            return [(ratio > low) & (ratio <= high) for low, high, _ in PREDICTIONS.values()]
+
+        table = mean_effects(held_out, groups, self.level)
+        signs = [table["corrected_lower"] > 0, table["corrected_upper"] < 0]
+        found = np.select(signs, ["positive", "negative"], "not significant").astype(object)
+        found[table["corrected_lower"].isna()] = "no bootstrap"
+        found[table["estimate"].isna()] = "not estimable: no such controls, or no data.lines"
+        table.insert(0, "untreated_outcome", list(PREDICTIONS))
+        table.insert(1, "predicted", [sign for *_, sign in PREDICTIONS.values()])
+        table.insert(2, "found", found)
+        caption = (
+            f"The theory's predictions beside each group's mean CATE, with {self.level:.0%} bands. "
+            "The theory speaks of individual effects; a CATE averages over everyone with the same "
+            f"covariates, so it blurs neighbouring groups. {CORRECTED}"
+        )
+        findings = Findings()
+        findings.add("theory", table, caption)
+        return findings

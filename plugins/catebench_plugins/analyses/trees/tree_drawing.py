@@ -1,0 +1,81 @@
+"""A tree as boxes and lines, growing from left to right so that any number of leaves fits."""
+
+import textwrap
+
+import pandas as pd
+
+from catebench.display.drawing import Figure, short, wrapped
+
+MAX_LEAVES = 32
+
+
+def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
+    from matplotlib import colormaps
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
+
+    # The nodes are in breadth-first order, so the first ones are the top of the tree.
+    shown = table.head(2 * MAX_LEAVES - 1).set_index("node")
+    depth, height = _layout(shown["parent"])
+    levels, rows = max(depth.values()) + 1, max(height.values()) + 1
+    figure.set_size_inches(max(2.0 * levels + 0.4, 5), 0.78 * rows + 1.2)
+    axes = figure.subplots()
+    axes.set(xlim=(-0.5, levels - 0.5), ylim=(rows - 0.5, -0.5))
+    axes.axis("off")
+
+    scale = ScalarMappable(
+        Normalize(shown["effect"].min(), shown["effect"].max()), colormaps["cividis"]
+    )
+    for node, row in shown.iterrows():
+        x, y = depth[node], height[node]
+        if node:
+            corner = [x - 1, x - 0.5, x - 0.5, x], [height[row["parent"]]] * 2 + [y, y]
+            axes.plot(*corner, color="0.5", linewidth=0.8, zorder=1)
+        is_known = pd.notna(row["effect"])
+        colour = scale.to_rgba(row["effect"]) if is_known else (0.95, 0.95, 0.95)
+        is_cut = not row["is_leaf"] and node not in set(shown["parent"])
+        axes.text(
+            x,
+            y,
+            _label(node, row) + " …" * is_cut,
+            ha="center",
+            va="center",
+            fontsize=8,
+            color="white" if sum(colour[:3]) < 1.55 else "black",
+            bbox={"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "0.3"},
+        )
+    if len(shown) == 1:
+        axes.set_title(wrapped(f"Effect on {outcome}: no split survived pruning"))
+    else:
+        size = {"fraction": 0.15 / rows, "aspect": 30, "shrink": min(1, 2 / levels), "pad": 0.02}
+        bar = figure.colorbar(
+            scale, ax=axes, location="bottom", label=wrapped(f"Effect on {outcome}"), **size
+        )
+        bar.ax.locator_params(nbins=4)
+
+
+def _label(node: object, row: pd.Series) -> str:
+    effect = "not estimable" if pd.isna(row["effect"]) else _number(row["effect"])
+    error = f" ({_number(row['se'])})" if pd.notna(row["se"]) else ""
+    rule = textwrap.fill(short(row["rule"], 50), 26)
+    return f"{rule}\n{effect}{error}\nnode {node}, {row['share']:.0%}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _layout(parent: pd.Series) -> tuple[dict, dict]:
+    """Each node's depth, and its height: leaves in turn, and a parent between its children."""
+    depth: dict = {0: 0}
+    height: dict = {}
+    leaves = iter(range(len(parent)))
+
+    def place(node: int) -> float:
+        children = list(parent.index[parent == node])
+        depth.update(dict.fromkeys(children, depth[node] + 1))
+        height[node] = sum(map(place, children)) / 2 if children else next(leaves)
+        return height[node]
+
+    place(0)
+    return depth, height
