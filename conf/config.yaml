@@ -16,6 +16,7 @@ analyses: [effects, heterogeneity, model]
 analysis: {} # settings, as analysis.NAME.KEY
 seed: 0
 replications: null # null: the design's own default
+splits: null # how often the folds are redrawn for inference; null: by the size of the data
 bootstrap: 199 # draws, for the analyses that need them
 refit: true # whether each draw refits the nuisances and the estimator
 refit_trees: null # fewer trees for those refits

@@ -28,7 +28,9 @@ keys:
   data, estimator, nuisance, design   a plugin's name; its settings are data.KEY and so on
   covariates     a covariate set: all, each, or one named by data.sets.NAME=[...]
   analyses       a list, such as [effects,ks,matching]
-  seed, replications, bootstrap       whole numbers
+  replications   how often a Monte Carlo design draws new data
+  splits         how often the folds are redrawn for inference, from 1 to 100
+  seed, bootstrap                     whole numbers
   out            the results folder; running the same command again does only what is missing
 
 options:

@@ -34,6 +34,8 @@ def show_study(study: Study) -> None:
     arms = [cell_text(column.iloc[(sample.treatment == arm).argmax()]) for arm in (1, 0)]
     kinds = {"treatment": f"treated = {arms[0]}, control = {arms[1]}", "cluster": "id"}
     rows = [(role, kinds.get(role, "number"), str(name)) for role, name in study.roles.items()]
+    if blocks := getattr(sample, "block_name", ""):
+        rows = [row for row in rows if row[0] != "blocks"] + [("blocks", "adjusted for", blocks)]
     groups: dict[str, list[str]] = {}
     missing = sample.controls.isna().sum()
     for covariate in sample.control_schema.covariates:

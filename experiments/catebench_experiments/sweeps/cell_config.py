@@ -14,12 +14,13 @@ from catebench.core.registry import defaults, registry
 from catebench.evaluation.cell import Cell
 
 GROUPS = ("data", "estimator", "nuisance", "design")  # a cell has one plugin of each
+COUNTS = ("replications", "splits", "bootstrap")
 STUDY_KEYS = [field.name for field in fields(Study) if field.name != "frame"]
 # What a built-in data set declares for one choice of a role does not hold for another.
 _DEPENDENT: dict[str, dict[str, Any]] = {
     "covariates": {"sets": {}, "strata": {}, "key_controls": ()},
     "outcome": {"outcome_label": None, "subgroups": {}, "lines": {}, "truth": None},
-    "treatment": {"propensity": None, "truth": None},
+    "treatment": {"propensity": None, "truth": None, "blocks": None},
 }
 
 
@@ -37,7 +38,7 @@ class CellConfig:
         return load_study(self["data"])
 
     def cell(self, **extras: Any) -> Cell:
-        plain = ("covariates", "seed", "replications", "bootstrap", "refit", "refit_trees")
+        plain = ("covariates", "seed", *COUNTS, "refit", "refit_trees")
         analyses = [{"name": name, **self["analysis"][name]} for name in self["analyses"]]
         return Cell(
             self.study,
@@ -52,6 +53,8 @@ class CellConfig:
     def as_experiment(self) -> dict[str, Any]:
         """The settings in the form of an experiment file, which runs this cell again."""
         values = {key: value for key, value in self.values.items() if value is not None}
+        if not registry().load("design", self["design"]["name"]).is_monte_carlo:
+            del values["replications"]  # Given again, it would set `splits`.
         groups = [key for key in GROUPS if key in values]
         return {"defaults": [{f"override /{key}": values[key]["name"]} for key in groups], **values}
 
@@ -69,7 +72,7 @@ class CellConfig:
         """More replications or draws replace a run; any other setting makes a new one."""
         words = [self["estimator"]["name"], self["covariates"], self["design"]["name"]]
         readable = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
-        return f"{readable}-{self._hash_without('replications', 'bootstrap')[:8]}"
+        return f"{readable}-{self._hash_without(*COUNTS)[:8]}"
 
     @cached_property
     def identity(self) -> str:
@@ -81,7 +84,7 @@ class CellConfig:
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(self.identity, self["replications"], self["bootstrap"])
+        return fingerprint(self.identity, *(self[key] for key in COUNTS))
 
     @cached_property
     def contest(self) -> str:
@@ -150,7 +153,7 @@ def _load_study(text: str) -> Study:
     study = build("data", own)
     for key, dependent in _DEPENDENT.items():
         if key in changes:
-            study = replace(study, **dependent)
+            study = replace(study, **{k: v for k, v in dependent.items() if k in STUDY_KEYS})
     changed = replace(study, **changes)
     return replace(changed, sets=study.sets | changed.sets)
 

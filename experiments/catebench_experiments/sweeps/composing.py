@@ -26,8 +26,8 @@ from catebench.core.errors import InputError, unknown
 from catebench.core.registry import registry
 from catebench_experiments.sweeps.cell_config import GROUPS
 
-_KEYS = "covariates only analyses analysis seed replications bootstrap refit refit_trees shards"
-KEYS = (*GROUPS, "experiment", *_KEYS.split(), "n_jobs", "name", "out", "hydra")
+_KEYS = "covariates only analyses analysis seed replications splits bootstrap refit refit_trees"
+KEYS = (*GROUPS, "experiment", *_KEYS.split(), "shards", "n_jobs", "name", "out", "hydra")
 
 
 class Composer:

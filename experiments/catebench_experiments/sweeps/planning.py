@@ -8,6 +8,7 @@ from typing import Any
 from catebench.core.errors import InputError, require_choice, require_range, unknown
 from catebench.core.registry import check_type, registry
 from catebench_experiments.sweeps.cell_config import (
+    COUNTS,
     GROUPS,
     STUDY_KEYS,
     CellConfig,
@@ -18,13 +19,14 @@ from catebench_experiments.sweeps.cell_config import (
 _COUNTS = {
     "seed": 0,
     "replications": 1,
+    "splits": 1,
     "bootstrap": 0,
     "refit_trees": 2,
     "shards": 1,
     "n_jobs": -1,
 }
-_OPTIONAL = ("replications", "refit_trees", "n_jobs")
-_LIMITS = {"replications": 100_000, "bootstrap": 100_000, "shards": 10_000}
+_OPTIONAL = ("replications", "splits", "refit_trees", "n_jobs")
+_LIMITS = {"replications": 100_000, "splits": 100, "bootstrap": 100_000, "shards": 10_000}
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ def plan(configs: list[dict[str, Any]], typed: set[str], swept: list[str]) -> Pl
         values = _complete(config, offered)
         for covariates in _covariate_sets(config, load_study(values["data"]), typed):
             cell = CellConfig(values | {"covariates": covariates})
-            cells.setdefault(f"{cell.folder} {cell['replications']} {cell['bootstrap']}", cell)
+            cells.setdefault(f"{cell.folder} {[cell[key] for key in COUNTS]}", cell)
     _check_typed(typed, offered)
     if len({cell.folder for cell in cells.values()}) < len(cells):
-        raise InputError("replications and bootstrap cannot be swept. Give each one value.")
+        raise InputError("replications, splits and bootstrap cannot be swept. Give each one value.")
 
     first = next(iter(cells.values()))
     data = first["data"] or {"name": "synthetic"}
@@ -85,7 +87,7 @@ def _complete(config: dict[str, Any], offered: dict[str, set[str]]) -> dict[str,
         offered[prefix].update(known)
         return own | {key: value for key, value in given.items() if key in known}
 
-    values = {key: config[key] for key in ("seed", "bootstrap", "refit", "refit_trees")}
+    values = {key: config[key] for key in ("seed", "splits", "bootstrap", "refit", "refit_trees")}
     for kind in GROUPS:
         name = config[kind]["name"]
         settings = {"name": name, **section(kind, name, config[kind], kind)}
@@ -93,6 +95,10 @@ def _complete(config: dict[str, Any], offered: dict[str, set[str]]) -> dict[str,
         values[kind] = {key: value for key, value in settings.items() if _is_plain(value)}
     design = registry().load("design", config["design"]["name"])
     values["replications"] = config["replications"] or design.default_replications
+    if not design.is_monte_carlo:
+        values["replications"] = 1
+        if config["replications"] and not config["splits"]:
+            values["splits"] = min(config["replications"], _LIMITS["splits"])
     if not design.uses_data:
         values["data"] = None
 
