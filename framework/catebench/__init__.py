@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from catebench.data.study import Study
     from catebench.library.compare import compare
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Analysis",
     "CateEstimator",

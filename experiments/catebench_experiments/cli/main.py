@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from catebench.core.errors import InputError
+from catebench.core.wording import command_line
 from catebench_experiments.sweeps.processes import collect_rarely
 
 HELP = """\
@@ -40,6 +41,7 @@ options:
 """
 
 
+@command_line()
 def main(arguments: list[str] | None = None) -> None:
     # Cells and trees share out the cores; the numerical libraries must not claim them again.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):

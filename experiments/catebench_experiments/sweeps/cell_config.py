@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from catebench import CateEstimator, Sample, Study
 from catebench.core.errors import InputError, NotInstalled, Unsupported
-from catebench.core.fingerprint import code_version, fingerprint
+from catebench.core.fingerprint import fingerprint
 from catebench.core.registry import defaults, registry
+from catebench.core.sources import own_code
 from catebench.evaluation.cell import Cell
 
 GROUPS = ("data", "estimator", "nuisance", "design")  # a cell has one plugin of each
@@ -80,7 +81,7 @@ class CellConfig:
         cell = self.cell()
         plugins = [cell.design, cell.estimator, cell.learner, *cell.analyses]
         data = cell.study and cell.study.key
-        return fingerprint(self.folder, data, code_version(CellConfig), *plugins)
+        return fingerprint(self.folder, data, own_code(False), *plugins)
 
     @cached_property
     def key(self) -> str:

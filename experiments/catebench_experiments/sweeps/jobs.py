@@ -7,6 +7,7 @@ from pathlib import Path
 
 from catebench.core.cache import DiskCache
 from catebench.core.parallel import threads
+from catebench.core.wording import command_line
 from catebench.evaluation.result import Result
 from catebench.results import stored, writing
 from catebench_experiments.sweeps.cell_config import CellConfig
@@ -22,6 +23,7 @@ class Job:
     out: Path
     shard: tuple[int, int] | None = None  # which of how many; None runs the whole cell
 
+    @command_line()
     def run(self, position: int, n_jobs: int | None, parent: int) -> None:
         follow(parent)
         started = last_line = time.monotonic()

@@ -3,9 +3,18 @@
 import difflib
 from collections.abc import Iterable
 
+from catebench.core.wording import for_reader
+
 
 class InputError(ValueError):
-    """Bad data or a bad setting. The message names the column or key, and the cure."""
+    """Bad data or a bad setting. The message names the column or setting, and the cure.
+
+    Write a setting as its key on the command line, such as `data.cluster`. In Python the message
+    then shows the argument, `cluster`; `args[0]` keeps the text as it was written.
+    """
+
+    def __str__(self) -> str:
+        return for_reader(super().__str__())
 
 
 class NotInstalled(InputError):

@@ -1,6 +1,5 @@
 """Predictions that no outcome of their own cluster has touched."""
 
-import time
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from catebench.core.cache import Arrays
 from catebench.core.errors import Unsupported
 from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
+from catebench.fitting.stopwatch import Stopwatch
 
 
 class Fit:
@@ -33,7 +33,7 @@ class Fit:
         draw = self.draw
         judged = None if draw.validation is None else draw.validation.data_hash
         key = fingerprint(self.estimator, draw.sample.key, judged, self.with_std)
-        return draw.sample.cache.get(key, self._predict)
+        return draw.sample.cache.get(key, self._predict, by=self.estimator)
 
     def held_out(self, bootstrap: Iterable[HeldOut] = (), splits: Iterable[Split] = ()) -> HeldOut:
         draw, folds = self.draw, self.estimator.held_out_folds
@@ -45,10 +45,13 @@ class Fit:
         )
 
     def _predict(self) -> Arrays:
-        start, validation = time.process_time(), self.draw.validation
-        model = self.model
-        effects = model.predict_held_out() if validation is None else model.predict(validation.x)
-        arrays = {"effects": effects, "seconds": np.array(time.process_time() - start)}
+        validation = self.draw.validation
+        with Stopwatch() as watch:
+            model = self.model
+            effects = (
+                model.predict_held_out() if validation is None else model.predict(validation.x)
+            )
+        arrays = {"effects": effects, "seconds": np.array(watch.seconds)}
         if self.with_std:
             try:
                 in_sample = validation is None

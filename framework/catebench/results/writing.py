@@ -14,7 +14,7 @@ import numpy as np
 import yaml
 
 from catebench import __version__
-from catebench.core.fingerprint import library_versions
+from catebench.core.sources import library_versions
 from catebench.display import tables
 from catebench.evaluation.result import Result
 from catebench.results.stored import FORMAT_VERSION, locked, private_folder, read_record
