@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 import catebench
-from catebench.contracts.estimator_checks import run_checks
+from catebench.library.estimator_checks import run_checks
 from helpers import panel, trial
 
 

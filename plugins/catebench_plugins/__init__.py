@@ -16,7 +16,7 @@ def catebench_estimators() -> dict[str, str]:
         propensity_forest="causal_forest:PropensityForest",
         random_forest="score_forests:RandomForest",
         modified_outcome="score_forests:ModifiedOutcome",
-        tree="tree:ScoreTree",
+        tree="score_tree:ScoreTree",
         causal_tree="causal_tree:CausalTree",
         local_constant="local_constant:LocalConstant",
         lightgbm_dml="meta_learners:LightGbmDml",
@@ -32,6 +32,20 @@ def catebench_estimators() -> dict[str, str]:
         bcf="bcf:BayesianCausalForest",
         constant="floors:Constant",
         zero="floors:Zero",
+    )
+
+
+@hookimpl
+def catebench_regressors() -> dict[str, str]:
+    return _lazy(
+        "regressors",
+        lightgbm="boosting:LightGbm",
+        smooth="smooth:Smooth",
+        blend="blended:Blend",
+        lasso="lasso:Lasso",
+        forest="simple:HonestForest",
+        tree="simple:CrossValidatedTree",
+        mean="simple:Average",
     )
 
 
@@ -83,9 +97,9 @@ def catebench_designs() -> dict[str, str]:
 def catebench_analyses() -> dict[str, str]:
     return _lazy(
         "analyses",
-        effects="effects.distribution:Effects",
+        effects="effects.distribution:EffectDistribution",
         heterogeneity="effects.heterogeneity:Heterogeneity",
-        model="diagnostics.model:Model",
+        model="diagnostics.model:ModelTables",
         ks="diagnostics.ks:KolmogorovSmirnov",
         descriptives="diagnostics.descriptives:Descriptives",
         nuisances="diagnostics.first_stage:NuisancePlots",

@@ -17,6 +17,11 @@ def catebench_estimators() -> dict[str, Any] | None:
 
 
 @hookspec
+def catebench_regressors() -> dict[str, Any] | None:
+    """Subclasses of `Regressor`, for `estimator.regressor=NAME`."""
+
+
+@hookspec
 def catebench_nuisances() -> dict[str, Any] | None:
     """Subclasses of `NuisanceLearner`, for `nuisance=NAME`."""
 

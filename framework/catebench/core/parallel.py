@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -63,14 +64,20 @@ def thread_count() -> int:
     return _budget.get() or core_count()
 
 
+def check_n_jobs(key: str, n_jobs: Any) -> None:
+    if n_jobs is not None and not (
+        isinstance(n_jobs, Integral) and (int(n_jobs) > 0 or n_jobs == -1)
+    ):
+        raise InputError(f"{key} is {n_jobs}. Give a positive number, or -1 for every core.")
+
+
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
     """Set the budget for a block. None keeps the caller's, and -1 means every core.
 
     Trees and folds share the threads, so BLAS gets one. That also fixes the order of its sums.
     """
-    if n_jobs is not None and n_jobs < 1 and n_jobs != -1:
-        raise InputError(f"n_jobs is {n_jobs}. Give a positive number, or -1 for every core.")
+    check_n_jobs("n_jobs", n_jobs)
     token = _budget.set(core_count() if n_jobs == -1 else n_jobs or _budget.get())
     try:
         with _one_blas_thread:

@@ -6,19 +6,17 @@ import pkgutil
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
 from catebench.core import hookspecs
+from catebench.core.configurable import Configurable
 from catebench.core.errors import InputError, NotInstalled, unknown
-
-if TYPE_CHECKING:
-    from catebench.contracts.estimator import CateEstimator
-    from catebench.contracts.nuisance_learner import NuisanceLearner
 
 HOOKS = {
     "estimator": "catebench_estimators",
+    "regressor": "catebench_regressors",
     "nuisance": "catebench_nuisances",
     "data": "catebench_datasets",
     "design": "catebench_designs",
@@ -83,7 +81,10 @@ class Registry:
             if key not in known:
                 raise unknown(f"parameter of the {kind} '{name}':", key, known)
             check_type(f"{kind}.{key}", value, known[key])
-        return target(**parameters)
+        built = target(**parameters)
+        if isinstance(built, Configurable):
+            built.check_settings()
+        return built
 
 
 @cache
@@ -110,11 +111,11 @@ def check_type(key: str, value: Any, default: Any) -> None:
             return
 
 
-def estimator(name: str, **parameters: Any) -> "CateEstimator":
-    """An unfitted estimator, by its registered name."""
+def estimator(name: str, **parameters: Any) -> Any:
+    """An unfitted `CateEstimator`, by its registered name, with its settings checked."""
     return registry().build("estimator", name, **parameters)
 
 
-def nuisance_learner(name: str, **parameters: Any) -> "NuisanceLearner":
+def nuisance_learner(name: str, **parameters: Any) -> Any:
     """A learner for `Sample.from_frame(..., nuisance=...)`, by its registered name."""
     return registry().build("nuisance", name, **parameters)

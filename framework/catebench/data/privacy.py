@@ -22,6 +22,11 @@ def too_few(cluster: np.ndarray) -> bool:
     return 0 < count_units(cluster) < MIN_UNITS
 
 
+def has_small_arm(treatment: np.ndarray, cluster: np.ndarray) -> bool:
+    """Whether these rows' effect, or their counts by arm, would describe too few units."""
+    return any(too_few(cluster[treatment == arm]) for arm in (0, 1))
+
+
 def rare_levels(column: pd.Series, cluster: np.ndarray) -> list:
     """The values of a column that too few units have, and that may not be named."""
     units = _units_by_level(column, cluster)
@@ -67,8 +72,9 @@ def singles_out(values: np.ndarray, cluster: np.ndarray) -> bool:
     values, cluster = values[~np.isnan(values)], cluster[~np.isnan(values)]
     if not len(values):
         return False
-    distinct, counts = np.unique(values, return_counts=True)
-    return too_few(cluster) or too_few(cluster[values != distinct[counts.argmax()]])
+    one_per_unit = pd.Series(values[~pd.Index(cluster).duplicated()])
+    common = one_per_unit.value_counts(sort=False).idxmax()
+    return len(one_per_unit) < MIN_UNITS or too_few(cluster[values != common])
 
 
 def safe_range(values: np.ndarray, cluster: np.ndarray) -> tuple[float, float]:

@@ -63,8 +63,8 @@ def draw_intervals(figure: Figure, table: pd.DataFrame, names: list[str], xlabel
 
 def draw_histograms(figure: Figure, table: pd.DataFrame, xlabel: str) -> None:
     """Each column after `from` and `to` holds the shares of one group."""
-    axes, edges = figure.subplots(), [*table["from"], table["to"].iloc[-1]]
-    groups = table.columns[2:]
+    axes, edges = figure.subplots(), [*table["from"], *table["to"].tail(1)]
+    groups = [name for name in table.columns[2:] if table[name].notna().any()]
     for name, style in zip(groups, ["-", "--", ":"], strict=False):
         label = name.replace("_", " ").capitalize()
         outline = axes.stairs(table[name], edges, linestyle=style, linewidth=1.4, label=label)

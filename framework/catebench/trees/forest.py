@@ -5,9 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from catebench.core.errors import Unsupported, require_range
+from catebench.core.errors import Unsupported
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import generator, seed_sequence
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    MAX_TREES,
+    require_count,
+    require_number,
+)
 from catebench.trees.bagging import (
     BAG,
     Bags,
@@ -33,10 +39,11 @@ class ForestSettings:
     balance: float = 0.05
 
     def __post_init__(self) -> None:
-        require_range("n_trees", self.n_trees, 1)
-        require_range("min_leaf", self.min_leaf, 1)
-        require_range("bag_share", self.bag_share, 0.01, 0.95)
-        require_range("column_share", 1 if self.column_share is None else self.column_share, 0, 1)
+        require_count("n_trees", self.n_trees, 1, MAX_TREES)
+        require_count("min_leaf", self.min_leaf, 1, MAX_LEAF)
+        require_number("bag_share", self.bag_share, 0.01, 0.95)
+        if self.column_share is not None:
+            require_number("column_share", self.column_share, 0, 1)
 
 
 class Forest:

@@ -7,6 +7,9 @@ import pandas as pd
 
 from catebench import CateEstimator, Sample, Unsupported
 from catebench.core.randomness import derive_seed
+from catebench.core.setting_checks import (
+    require_count,
+)
 
 try:
     from stochtree import BCFModel
@@ -21,6 +24,10 @@ class BayesianCausalForest(CateEstimator):
         self.draws = draws
         self.seed = seed
         self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.draws", self.draws, 2, 100_000)
 
     def fit(self, sample: Sample) -> Self:
         if sample.is_weighted:

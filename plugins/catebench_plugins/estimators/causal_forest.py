@@ -7,6 +7,13 @@ import pandas as pd
 
 from catebench import CateEstimator, Sample
 from catebench.core.randomness import derive_seed
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    MAX_TREES,
+    require_count,
+    require_number,
+    require_switch,
+)
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean, Slope
 from catebench_plugins.estimators.split_columns import SplitColumns
@@ -36,6 +43,14 @@ class CausalForest(CateEstimator):
         self.seed = seed
         self.n_jobs = n_jobs
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.n_trees", self.n_trees, 1, MAX_TREES)
+        require_count("estimator.min_leaf", self.min_leaf, 1, MAX_LEAF)
+        if self.column_share is not None:
+            require_number("estimator.column_share", self.column_share, 0, 1)
+        require_switch("estimator.split_on_propensity", self.split_on_propensity)
+
     def grown_on(self, sample: Sample) -> Mean | None:
         """What the splits follow, if not the effect."""
         return None
@@ -64,6 +79,9 @@ class CausalForest(CateEstimator):
 
     def predict_held_out_std(self) -> np.ndarray:
         return self.forest_.predict_std()
+
+    def count_trees(self) -> int:
+        return self.n_trees
 
     def held_out_by_size(self, n_trees: int) -> np.ndarray:
         """The held-out predictions of the first `n_trees` trees."""

@@ -1,11 +1,19 @@
 """The causal tree with matching of Brand, Xu, Koch and Geraldo (2019)."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from catebench import Sample
-from catebench.core.errors import require_choice, require_range
+from catebench.contracts.tree_node import Node
+from catebench.core.errors import require_choice
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    require_count,
+    require_number,
+    require_switch,
+)
 from catebench.inference.estimate import Estimate
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import CONTRAST, Rule
@@ -42,11 +50,16 @@ class CausalTree(HonestTree):
         self.seed = seed
         self.n_jobs = n_jobs
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.min_arm", self.min_arm, 2, MAX_LEAF)
+        require_number("estimator.alpha", self.alpha, 0.01, 1)
+        require_count("estimator.folds", self.folds, 2, 100)
+        require_count("estimator.neighbours", self.neighbours, 1, 100)
+        require_choice("estimator.estimand", self.estimand, ["ate", "att"])
+        require_switch("estimator.split_on_propensity", self.split_on_propensity)
+
     def fit(self, sample: Sample) -> Self:
-        require_range("min_arm", self.min_arm, 2)
-        require_range("alpha", self.alpha, 0.01, 1)
-        require_range("neighbours", self.neighbours, 1)
-        require_choice("estimand", self.estimand, ["ate", "att"])
         self.fit_trees(sample, [np.ones(len(sample), dtype=bool)], self.split_on_propensity)
         return self
 
@@ -60,6 +73,9 @@ class CausalTree(HonestTree):
         return PrunedTree(
             codes, self.columns_.schema.levels, rule, grown_on, scored, fold, sample.cluster
         )
+
+    def tree_nodes(self) -> list[Node]:
+        return [replace(node, neighbours=self.neighbours) for node in super().tree_nodes()]
 
     def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
         return sample.matched(rows, estimand=self.estimand, neighbours=self.neighbours)

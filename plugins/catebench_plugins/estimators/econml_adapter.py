@@ -3,16 +3,24 @@
 import copy
 import inspect
 import pkgutil
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from econml._cate_estimator import BaseCateEstimator
 from econml.dml import CausalForestDML, LinearDML
 from econml.dr import ForestDRLearner
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from catebench import CateEstimator, InputError, Sample, Unsupported
+from catebench.core.errors import require_choice
 from catebench.core.randomness import derive_seed
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    MAX_TREES,
+    require_count,
+)
 from catebench.stats.averages import independent_columns
 
 
@@ -71,6 +79,15 @@ class EconMl(_Adapter):
         self.seed = seed
         self.n_jobs = n_jobs
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        if not isinstance(self.options, Mapping | None):
+            raise InputError("estimator.options takes named entries, as in {cv: 3}.")
+        if not isinstance(self.model, BaseCateEstimator):
+            accepted = inspect.signature(_estimator_class(str(self.model))).parameters
+            for name in self.options or {}:
+                require_choice("key of estimator.options", name, accepted)
+
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
         others = [name for name in sample.control_schema.names if name not in sample.schema.names]
         controls = sample.control_schema.select(others).matrix(sample.controls) if others else None
@@ -93,6 +110,11 @@ class EconMlForest(_Adapter):
         self.min_leaf = min_leaf
         self.seed = seed
         self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.n_trees", self.n_trees, 1, MAX_TREES)
+        require_count("estimator.min_leaf", self.min_leaf, 1, MAX_LEAF)
 
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
         model = CausalForestDML(**_lookups(), **self.forest_options(seed))
@@ -170,8 +192,6 @@ def _lookups() -> dict[str, _Lookup]:
 
 def _estimator_class(name: str) -> type:
     """Only econml's estimators can be named, so that a config cannot run other code."""
-    from econml._cate_estimator import BaseCateEstimator
-
     module, _, attribute = name.removeprefix("econml.").rpartition(".")
     try:
         chosen = pkgutil.resolve_name(f"econml.{module}:{attribute}")

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.core.errors import require_range
+from catebench.contracts.tree_node import Node
 from catebench.core.randomness import cluster_folds, generator
 from catebench.inference.estimate import Estimate
+from catebench.inference.node_effects import node_table
 from catebench.trees.pruning import PrunedTree
-from catebench_plugins.estimators import tree_tables
+from catebench_plugins.estimators import tree_wording
 from catebench_plugins.estimators.split_columns import SplitColumns
 
 
@@ -36,7 +37,6 @@ class HonestTree(CateEstimator):
         raise NotImplementedError
 
     def fit_trees(self, sample: Sample, parts: list[np.ndarray], with_propensity: bool) -> None:
-        require_range("folds", self.folds, 2)
         self.columns_ = SplitColumns(sample, with_propensity)
         codes, self.trees_ = self.columns_.of(sample), []
         for part in parts:
@@ -60,24 +60,22 @@ class HonestTree(CateEstimator):
         """The node number of each row's leaf, in the first tree."""
         return self.trees_[0].tree.leaves(self._codes(x))
 
-    def nodes(self) -> pd.DataFrame:
-        """The first tree's nodes: their rules, and counts and effects in the estimation half."""
+    def tree_nodes(self) -> list[Node]:
+        """The first tree's nodes, with their rows of the estimation half."""
         first, sample = self.trees_[0], self.sample_
-        treated = np.array([sample.treatment[rows].sum() for rows in first.members], dtype=int)
-        weight = np.array([sample.weight[rows].sum() for rows in first.members])
-        return tree_tables.structure(first.tree, self.columns_.schema).assign(
-            n_treated=treated,
-            n_control=[len(rows) for rows in first.members] - treated,
-            share=weight / weight[0],
-            effect=[estimate.value for estimate in first.estimates],
-            se=[estimate.se for estimate in first.estimates],
-            note=[estimate.note for estimate in first.estimates],
-        )
+        codes = self.columns_.of(sample)
+        rules = tree_wording.rules(first.tree, self.columns_.schema, codes, sample.cluster)
+        parts = zip(first.members, first.tree.parent.tolist(), rules, first.estimates, strict=True)
+        return [Node(rows, parent, *words, estimate) for rows, parent, words, estimate in parts]
+
+    def nodes(self) -> pd.DataFrame:
+        """The table of the first tree: its rules, and counts and effects in the estimation half."""
+        return node_table(self.tree_nodes(), self.sample_)
 
     def details(self) -> dict[str, pd.DataFrame]:
-        return {"tree": self.nodes(), "pruning": tree_tables.pruning_curve(self.trees_[0].tree)}
+        return {"tree": self.nodes(), "pruning": tree_wording.pruning_curve(self.trees_[0].tree)}
 
-    def _predict_fold(self, sample: Sample, rows: np.ndarray) -> np.ndarray:
+    def predict_rows(self, sample: Sample, rows: np.ndarray) -> np.ndarray:
         """Unlike new rows, these have a propensity already."""
         return self._effects(self.columns_.of(sample)[rows])
 

@@ -1,14 +1,17 @@
 """The local constant model of Strittmatter (2019), Section 5.1."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
+from catebench.core.errors import InputError
 from catebench.data.columns import find_column
+from catebench.data.privacy import TOO_FEW, has_small_arm, too_few
 from catebench.stats.averages import weighted_mean
-from catebench.stats.strata import Strata
+from catebench.stats.strata import Strata, check_rule
 
 
 class LocalConstant(CateEstimator):
@@ -25,6 +28,13 @@ class LocalConstant(CateEstimator):
         self.strata = strata
         self.seed = seed
         self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if not isinstance(self.strata, Mapping | None):
+            raise InputError("estimator.strata takes a rule for each name, as in {age: terciles}.")
+        for name, rule in (self.strata or {}).items():
+            check_rule(name, rule)
 
     def fit(self, sample: Sample) -> Self:
         x, d, w = sample.x, sample.treatment, sample.weight
@@ -45,7 +55,6 @@ class LocalConstant(CateEstimator):
         values = sample.outcome if sample.is_simple_trial else sample.dr_score
         self.overall_ = effect(np.arange(len(sample)))
         members = pd.Series(position).groupby(position).indices.values()
-        self.counts_ = np.array([[d[rows].sum(), (1 - d[rows]).sum()] for rows in members], int)
         self.effects_ = np.array([effect(r) if np.ptp(d[r]) else self.overall_ for r in members])
         return self
 
@@ -53,21 +62,31 @@ class LocalConstant(CateEstimator):
         return np.append(self.effects_, self.overall_)[self.cells_.get_indexer(self._cells(x))]
 
     def details(self) -> dict[str, pd.DataFrame]:
-        names = [
-            "; ".join(
-                f"{name}: {strata.labels[code]}"
-                for (name, strata), code in zip(self.strata_.items(), cell[1:], strict=True)
-            )
-            for cell in self.cells_
-        ]
-        table = pd.DataFrame(self.counts_, columns=["n_treated", "n_control"])
-        table.insert(0, "cell", [name or "everyone" for name in names])
-        source = np.where(self.counts_.min(axis=1) > 0, "", "lacks an arm: the overall effect")
-        table = table.assign(effect=self.effects_, note=source)
-        return {"cells": table.iloc[self.cells_.argsort()]}
+        sample = self.sample_
+        position = self.cells_.get_indexer(self._cells(sample.x))
+        members = pd.Series(position).groupby(position).indices
+        shown = [i for i in self.cells_.argsort() if not too_few(sample.cluster[members[i]])]
+        rows = [self._describe(index, members[index]) for index in shown]
+        if len(shown) < len(members):
+            rows.append({"cell": "other cells", "note": f"withheld: each has {TOO_FEW}"})
+        table = pd.DataFrame(rows, columns=["cell", "n_treated", "n_control", "effect", "note"])
+        return {"cells": table.astype({"n_treated": "Int64", "n_control": "Int64"})}
 
     def caveats(self, sample: Sample) -> list[str]:
         return [] if self._rules(sample) else ["No strata are declared, so there is one cell."]
+
+    def _describe(self, index: int, rows: np.ndarray) -> dict[str, Any]:
+        codes = zip(self.strata_.items(), self.cells_[index][1:], strict=True)
+        label = "; ".join(f"{name}: {strata.labels[code]}" for (name, strata), code in codes)
+        row, treatment = {"cell": label or "everyone"}, self.sample_.treatment[rows]
+        if has_small_arm(treatment, self.sample_.cluster[rows]):
+            return row | {"note": f"withheld: an arm has {TOO_FEW}"}
+        return row | {
+            "n_treated": treatment.sum(),
+            "n_control": (1 - treatment).sum(),
+            "effect": self.effects_[index],
+            "note": "" if np.ptp(treatment) else "lacks an arm: the overall effect",
+        }
 
     def _rules(self, sample: Sample) -> dict[Any, Any]:
         names = sample.schema.names

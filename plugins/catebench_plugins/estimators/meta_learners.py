@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from catebench import CateEstimator, Sample
+from catebench import CateEstimator, Sample, nuisance_learner
+from catebench.contracts.regressor import CrossFit, Problem
 from catebench.core.randomness import derive_seed
-from catebench_plugins.nuisances.regression import LightGbmLearner
-from catebench_plugins.regressors import Problem, cross_fit
-from catebench_plugins.regressors.folds import CrossFit
-from catebench_plugins.regressors.reductions import (
+from catebench.data.sample import N_FOLDS
+from catebench.fitting.regressors import cross_fit, find_regressor
+from catebench_plugins.estimators.reductions import (
     narrowed,
     r_learner,
     s_learner,
@@ -24,12 +24,18 @@ from catebench_plugins.regressors.reductions import (
 
 
 class _MetaLearner(CateEstimator):
+    held_out_folds = N_FOLDS
+
     def __init__(
         self, regressor: Any = "lightgbm", seed: int = 0, n_jobs: int | None = None
     ) -> None:
         self.regressor = regressor
         self.seed = seed
         self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        find_regressor(self.regressor)
 
     def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
         """The effect's models, from the regression of the outcome on the covariates."""
@@ -102,5 +108,5 @@ class LightGbmDml(_MetaLearner):
     """
 
     def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
-        self.residuals_ = sample.refitted(learner=LightGbmLearner()).residuals
+        self.residuals_ = sample.refitted(learner=nuisance_learner("lightgbm")).residuals
         return r_learner(self.regressor, outcome, *self.residuals_)

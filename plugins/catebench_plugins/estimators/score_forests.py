@@ -8,8 +8,16 @@ import pandas as pd
 from catebench import CateEstimator, Sample
 from catebench.core.errors import require_choice
 from catebench.core.randomness import derive_seed
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    MAX_TREES,
+    require_count,
+    require_number,
+)
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
+
+CROSS_FITTINGS = ("both", "one", "none")
 
 
 def cross_fitting_parts(sample: Sample, cross_fitting: str) -> list[np.ndarray]:
@@ -18,7 +26,6 @@ def cross_fitting_parts(sample: Sample, cross_fitting: str) -> list[np.ndarray]:
     These are the halves of `nuisance=forest nuisance.folds=2`, under which a half's scores come
     from the other half alone.
     """
-    require_choice("cross_fitting", cross_fitting, ["both", "one", "none"])
     if cross_fitting == "none":
         return [np.ones(len(sample), dtype=bool)]
     first = sample.folds(2) == 0
@@ -34,7 +41,7 @@ class RandomForest(CateEstimator):
         self,
         n_trees: int = 1000,
         min_leaf: int = 10,
-        column_share: float = 2 / 3,
+        column_share: float | None = 2 / 3,
         columns_per: str = "split",
         cross_fitting: str = "both",
         seed: int = 0,
@@ -48,11 +55,19 @@ class RandomForest(CateEstimator):
         self.seed = seed
         self.n_jobs = n_jobs
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.n_trees", self.n_trees, 1, MAX_TREES)
+        require_count("estimator.min_leaf", self.min_leaf, 1, MAX_LEAF)
+        if self.column_share is not None:
+            require_number("estimator.column_share", self.column_share, 0, 1)
+        require_choice("estimator.columns_per", self.columns_per, ["split", "tree"])
+        require_choice("estimator.cross_fitting", self.cross_fitting, CROSS_FITTINGS)
+
     def score(self, sample: Sample) -> np.ndarray:
         return sample.dr_score
 
     def fit(self, sample: Sample) -> Self:
-        require_choice("columns_per", self.columns_per, ["split", "tree"])
         settings = ForestSettings(
             self.n_trees,
             self.min_leaf,
@@ -76,6 +91,9 @@ class RandomForest(CateEstimator):
 
     def predict_held_out(self) -> np.ndarray:
         return self.held_out_by_size(None)
+
+    def count_trees(self) -> int:
+        return self.n_trees
 
     def held_out_by_size(self, n_trees: int | None) -> np.ndarray:
         """The held-out predictions of each forest's first `n_trees` trees."""

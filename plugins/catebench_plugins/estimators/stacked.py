@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
+from catebench.contracts.regressor import CrossFit, Problem
 from catebench.core.randomness import derive_seed, generator
-from catebench.data.sample import propensity_bounds
+from catebench.core.setting_checks import (
+    MAX_TREES,
+    require_count,
+)
+from catebench.data.sample import N_FOLDS, propensity_bounds
+from catebench.fitting.regressors import cross_fit
 from catebench.stats.averages import weighted_mean
+from catebench.stats.cross_fitting import out_of_fold
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Slope
-from catebench_plugins.estimators.blending import posterior_shares
-from catebench_plugins.nuisances.regression import BlendLearner
-from catebench_plugins.regressors import Problem, cross_fit
-from catebench_plugins.regressors.folds import CrossFit
-from catebench_plugins.regressors.reductions import narrowed, r_learner, x_learner
+from catebench_plugins.estimators.member_shares import posterior_shares
+from catebench_plugins.estimators.reductions import narrowed, r_learner, x_learner
 
 # Each member's prior concentration. The two that rarely do badly are trusted most.
 _X_LEARNERS = {"smooth": 0.5, "lightgbm": 0.15}
@@ -30,10 +34,16 @@ class Stacked(CateEstimator):
     `details()["blend"]` reports the shares.
     """
 
+    held_out_folds = N_FOLDS
+
     def __init__(self, n_trees: int = 500, seed: int = 0, n_jobs: int | None = None) -> None:
         self.n_trees = n_trees
         self.seed = seed
         self.n_jobs = n_jobs
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.n_trees", self.n_trees, 1, MAX_TREES)
 
     def fit(self, sample: Sample) -> Self:
         members, y, d = self._fit_members(sample)
@@ -65,7 +75,7 @@ class Stacked(CateEstimator):
             wide if sample.adjusts_for_x_only else Problem.of(sample, self.matrix(sample.x), seed)
         )
         if sample.known_propensity is None and sample.block is None:
-            selection = BlendLearner().fit(wide.on(treatment))
+            selection = cross_fit("blend", wide.on(treatment))
             estimated = selection.held_out(wide.matrix, wide.fold)
             propensity = estimated.clip(*propensity_bounds(sample.treated_share))
         else:
@@ -76,7 +86,7 @@ class Stacked(CateEstimator):
         # an error in the propensity no longer biases the R-loss by the whole effect.
         guess = crossed["smooth"].held_out(wide.matrix, wide.fold)
         guess, share = (guess + weighted_mean(guess, sample.weight)) / 2, sample.treated_share
-        baseline = BlendLearner().fit(wide.on(wide.target - (treatment - share) * guess))
+        baseline = cross_fit("blend", wide.on(wide.target - (treatment - share) * guess))
         y = wide.target - baseline.held_out(wide.matrix, wide.fold) - (propensity - share) * guess
         d = treatment - propensity
 
@@ -114,11 +124,13 @@ class Stacked(CateEstimator):
             return weighted_mean((y / d - members @ shares)[rows], precision[rows]), shares
 
         self.level_, self.shares_ = solve(fold >= 0)
-        # A fold's own outcomes have no say in the blend that predicts it.
-        self.held_out_ = np.empty(len(sample))
-        for held in folds:
+
+        def predict_fold(held: int) -> np.ndarray:
+            """A fold's own outcomes have no say in the blend that predicts it."""
             level, shares = solve(fold != held)
-            self.held_out_[fold == held] = level + members[fold == held] @ shares
+            return level + members[fold == held] @ shares
+
+        self.held_out_ = out_of_fold(fold, predict_fold)
         flat = y - d * weighted_mean(y / d, precision)
         self.losses_ = [
             weighted_mean((flat - d * c) ** 2 - flat**2, sample.weight) for c in centred.T

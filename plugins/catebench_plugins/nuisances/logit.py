@@ -1,11 +1,23 @@
 """The stepwise logit as a propensity score."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from catebench import Sample
+import numpy as np
+import pandas as pd
+
+from catebench import InputError, Sample
 from catebench.core.cache import Arrays
 from catebench.core.fingerprint import fingerprint
+from catebench.core.setting_checks import (
+    MAX_TREES,
+    require_count,
+    require_number,
+)
 from catebench.data.columns import find_columns
+from catebench.data.privacy import (
+    TOO_FEW,
+    singles_out,
+)
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.stats.logit import logistic
 from catebench.stats.stepwise import StepwiseLogit
@@ -32,21 +44,42 @@ class StepwiseLogitLearner(ForestLearner):
         self.second_order = second_order
         self.max_second_order = max_second_order
 
-    def predict_propensity(self, sample: Sample, seed: int) -> np.ndarray:
-        return logistic(self.findings(sample)["index"])
+    def check_settings(self) -> None:
+        super().check_settings()
+        if not isinstance(self.baseline, str | Sequence | None):
+            raise InputError(f"nuisance.baseline is {self.baseline!r}. Give a list of columns.")
+        require_number("nuisance.linear", self.linear, 0)
+        require_number("nuisance.second_order", self.second_order, 0)
+        require_count("nuisance.max_second_order", self.max_second_order, 0, 1000)
+        require_count("nuisance.n_trees", self.n_trees, 1, MAX_TREES)
 
-    def findings(self, sample: Sample) -> Arrays:
-        """The fitted `index`, and the columns of the table of coefficients. One search serves
-        the nuisances and the analyses of all cells."""
+    def predict_propensity(self, sample: Sample, seed: int) -> np.ndarray:
+        return logistic(self._fitted(sample)["index"])
+
+    def propensity_logit(self, sample: Sample) -> tuple[np.ndarray, pd.DataFrame]:
+        fitted = self._fitted(sample)
+        table = pd.DataFrame({name: fitted[name] for name in ("term", "stage", "estimate", "se")})
+        is_rare = fitted["is_rare"]
+        table.loc[is_rare, ["term", "estimate", "se"]] = [f"({TOO_FEW})", np.nan, np.nan]
+        return fitted["index"], table
+
+    def _fitted(self, sample: Sample) -> Arrays:
+        """One search serves the nuisances and the analyses of all cells, whatever their trees."""
 
         def compute() -> Arrays:
-            names = list(sample.control_schema.numeric(sample.controls))
+            numeric = sample.control_schema.numeric(sample.controls)
             search, is_plain = self.search(sample), not (sample.is_weighted or sample.is_clustered)
-            table = search.coefficients(names, None if is_plain else sample.cluster)
+            table = search.coefficients(list(numeric), None if is_plain else sample.cluster)
             columns = {name: np.array(list(table[name])) for name in table}
-            return {"index": search.fit.index, **columns}
+            factors = [numeric.iloc[:, list(term)].to_numpy() for term in search.terms]
+            is_rare = [
+                any(singles_out(values, sample.cluster) for values in (*f.T, f.prod(axis=1)))
+                for f in factors
+            ]
+            return {"index": search.fit.index, "is_rare": np.array(is_rare), **columns}
 
-        return sample.cache.get(fingerprint(sample.data_hash, self, "search"), compute)
+        key = fingerprint(sample.data_hash, self.clone(n_trees=1), "search")
+        return sample.cache.get(key, compute)
 
     def search(self, sample: Sample) -> StepwiseLogit:
         schema, controls = sample.control_schema, sample.controls

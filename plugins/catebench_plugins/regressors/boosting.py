@@ -8,8 +8,9 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
+from catebench.contracts.regressor import CrossFit, Flat, Predictor, Problem, Regressor
 from catebench.core.parallel import thread_map
-from catebench_plugins.regressors.folds import CrossFit, Flat, Model, Problem, blend
+from catebench.fitting.regressors import blend
 
 MAX_ROUNDS = (150, 1000)  # a round for every six rows, within these limits
 STEP = 5  # rounds between looks at the held-out error
@@ -45,10 +46,13 @@ class Boosted:
         return self.level + self.scale * np.asarray(self.booster.predict(matrix, num_threads=1))
 
 
-def lightgbm(problem: Problem) -> CrossFit:
-    folds = list(thread_map(lambda held: _Fold(problem, held), problem.folds))
-    most = int(np.clip(len(problem.weight) // 6, *MAX_ROUNDS))
-    return blend([_boost(folds, shape, most) for shape in SHAPES], problem)
+class LightGbm(Regressor):
+    """A blend of shallow and deep boosted trees, stopped early on the folds."""
+
+    def cross_fit(self, problem: Problem) -> CrossFit:
+        folds = list(thread_map(lambda held: _Fold(problem, held), problem.folds))
+        most = int(np.clip(len(problem.weight) // 6, *MAX_ROUNDS))
+        return blend([_boost(folds, shape, most) for shape in SHAPES], problem)
 
 
 class _Fold:
@@ -101,7 +105,7 @@ def _boost(folds: list[_Fold], shape: dict[str, Any], most: int) -> CrossFit:
         elif rounds - best >= max(PATIENCE, best // 5):
             break
 
-    def model(fold: _Fold) -> Model:
+    def model(fold: _Fold) -> Predictor:
         if not best or fold not in boosters:
             return Flat(fold.level)
         kept = lgb.Booster(model_str=boosters[fold].model_to_string(num_iteration=best))

@@ -4,31 +4,33 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from catebench.core.parallel import thread_map
+from catebench.contracts.regressor import Flat, Predictor, Problem, Regressor
 from catebench.stats.averages import weighted_mean
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean
-from catebench_plugins.regressors.folds import CrossFit, Flat, Model, Problem
 
 TREES_PER_FOLD = 100
 
 
-def mean(problem: Problem) -> CrossFit:
-    return CrossFit([Flat(problem.mean(held)) for held in problem.folds])
+class Average(Regressor):
+    """The weighted mean, for every row."""
+
+    def fit_fold(self, problem: Problem, held: int) -> Predictor:
+        return Flat(problem.mean(held))
 
 
-def forest(problem: Problem) -> CrossFit:
-    def fit(held: int) -> Model:
+class HonestForest(Regressor):
+    """An honest forest of 100 trees for each fold."""
+
+    def fit_fold(self, problem: Problem, held: int) -> Predictor:
         matrix, target, weight = problem.part(held)
         if not len(target):
             return Flat(0.0)
         levels, cluster = np.zeros(matrix.shape[1], int), problem.cluster[problem.rows(held)]
         settings = ForestSettings(TREES_PER_FOLD)
         return Forest(matrix, levels, Mean(target, weight), cluster, settings, problem.seed + held)
-
-    return CrossFit([fit(held) for held in problem.folds])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +42,12 @@ class Steps:
         return self.means[self.tree.leaves(matrix)]
 
 
-def tree(problem: Problem) -> CrossFit:
-    """Each fold's tree is pruned on the other folds."""
+class CrossValidatedTree(Regressor):
+    """A single tree for each fold, pruned on the other folds."""
 
-    def fit(held: int) -> Model:
+    is_thread_safe = True
+
+    def fit_fold(self, problem: Problem, held: int) -> Predictor:
         matrix, target, weight = problem.part(held)
         if not len(target):
             return Flat(0.0)
@@ -54,5 +58,3 @@ def tree(problem: Problem) -> CrossFit:
         )
         means = [weighted_mean(target[rows], weight[rows]) for rows in pruned.members(matrix)]
         return Steps(pruned, np.array(means))
-
-    return CrossFit(list(thread_map(fit, problem.folds)))

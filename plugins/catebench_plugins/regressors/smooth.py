@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from catebench.core.parallel import thread_map
+from catebench.contracts.regressor import Flat, Predictor, Problem, Regressor
 from catebench.core.randomness import generator
-from catebench_plugins.regressors.folds import CrossFit, Flat, Model, Problem
 from catebench_plugins.regressors.shrinkage import shrunk_coefficients
 
 LINE, CURVE, PRODUCT, SURFACE = range(4)
@@ -59,7 +58,7 @@ class Spline:
 
 
 @dataclass(frozen=True, eq=False)
-class Kernel:
+class GaussianKernel:
     """A Gaussian kernel on a few covariates, through its values at some rows (Nystrom's method)."""
 
     columns: Sequence[int]
@@ -67,7 +66,9 @@ class Kernel:
     whitening: np.ndarray
 
     @classmethod
-    def on(cls, x: np.ndarray, columns: Sequence[int], rng: np.random.Generator) -> "Kernel":
+    def on(
+        cls, x: np.ndarray, columns: Sequence[int], rng: np.random.Generator
+    ) -> "GaussianKernel":
         centres = x[rng.integers(len(x), size=N_CENTRES)][:, columns]
         sizes, vectors = np.linalg.eigh(_similarity(centres, centres))
         kept = sizes > 1e-6 * sizes[-1]
@@ -108,7 +109,7 @@ class Interaction:
 
 
 @dataclass(frozen=True, eq=False)
-class Smooth:
+class SmoothFit:
     columns: np.ndarray
     centre: np.ndarray
     spread: np.ndarray
@@ -120,11 +121,16 @@ class Smooth:
         return self.expansion(np.asfortranarray(x))
 
 
-def smooth(problem: Problem) -> CrossFit:
-    return CrossFit(list(thread_map(lambda held: _fit(problem, held), problem.folds)))
+class Smooth(Regressor):
+    """Lines, splines, products and kernels, with a shrinkage that is learned from the data."""
+
+    is_thread_safe = True
+
+    def fit_fold(self, problem: Problem, held: int) -> Predictor:
+        return _fit(problem, held)
 
 
-def _fit(problem: Problem, held: int) -> Model:
+def _fit(problem: Problem, held: int) -> Predictor:
     matrix, target, weight = problem.part(held)
     if len(target) < 10 or not np.ptp(target) or not np.ptp(matrix, axis=0).any():
         return Flat(problem.mean(held))
@@ -153,7 +159,7 @@ def _fit(problem: Problem, held: int) -> Model:
     slopes = np.array([part[0][1].item() for part in parts])
     bases += _interactions(x, parts, slopes, generator(problem.seed, "centres", held))
     second = _expand(bases, x, target, weight, cluster, target - first(x))
-    return Smooth(columns[order], centre[order], spread[order], ends, second)
+    return SmoothFit(columns[order], centre[order], spread[order], ends, second)
 
 
 def _interactions(
@@ -180,7 +186,7 @@ def _interactions(
             direction = slopes[columns] / np.linalg.norm(slopes[columns])
             bases.append((Spline.along(x, columns, direction), SURFACE))
     sizes = sorted({min(size, len(strong)) for size in (2, 3, 5)} - {0, 1})
-    return bases + [(Kernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
+    return bases + [(GaussianKernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
 
 
 def _expand(

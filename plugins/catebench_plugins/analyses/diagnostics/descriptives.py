@@ -8,8 +8,14 @@ import pandas as pd
 from catebench import Analysis, Findings, HeldOut, Sample
 from catebench.display.drawing import Figure
 from catebench.stats.balance import arm_moments, standardised_difference
-from catebench.stats.quantiles import Distribution
-from catebench_plugins.analyses.summaries import covariate_columns
+from catebench_plugins.analyses.summaries import (
+    BLANKS,
+    COARSENED,
+    covariate_columns,
+    distribution_curves,
+    take,
+    withheld,
+)
 
 
 class Descriptives(Analysis):
@@ -25,27 +31,33 @@ class Descriptives(Analysis):
         counts = [f"{rows.sum():,} {name} rows" for name, rows in arms.items()]
         caption = (
             f"Weighted means and standard deviations of {' and '.join(counts)}. A standardised "
-            "difference, here in percent, is commonly called large from 20."
+            f"difference, here in percent, is commonly called large from 20. {BLANKS}"
         )
         findings.add("descriptives", _balance(columns, sample), caption)
 
         missing = sample.controls.isna().rename(columns=str)
         if missing.any(axis=None):
             table = _balance(missing.loc[:, missing.any()], sample)
-            findings.add("missing_values", table, "The share of missing values in each arm.")
+            findings.add(
+                "missing_values", table, f"The share of missing values in each arm. {BLANKS}"
+            )
 
-        ends = Distribution(sample.outcome, sample.weight).quantile(np.array([0.005, 0.995]))
-        table = pd.DataFrame({"outcome": np.linspace(ends[0], ends[1], 300)})
-        for name, rows in arms.items():
-            distribution = Distribution(sample.outcome[rows], sample.arm_weight[rows])
-            table[name] = distribution.cdf(table["outcome"].to_numpy())
-        caption = "The potential outcome distributions, with each arm weighted to the population."
+        parts = sample.outcome, sample.arm_weight, sample.cluster
+        table = distribution_curves({name: take(parts, rows) for name, rows in arms.items()})
+        caption = (
+            "The potential outcome distributions, with each arm weighted to the population. "
+            + COARSENED
+        )
         findings.add("outcome_distributions", table, caption, partial(_draw, outcome=study.label))
         return findings
 
 
 def _balance(columns: pd.DataFrame, sample: Sample) -> pd.DataFrame:
     table = arm_moments(columns, sample.treatment, sample.weight)
+    for arm, name in enumerate(["control", "treated"]):
+        rows = sample.treatment == arm
+        hidden = withheld(columns[rows], sample.cluster[rows])
+        table.loc[hidden, [f"{name}_mean", f"{name}_sd"]] = np.nan
     table["standardised_difference"] = 100 * standardised_difference(table).abs()
     return table.rename_axis("variable").reset_index()
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from catebench import Analysis, Findings, HeldOut, Sample
 from catebench.display.drawing import draw_histograms
-from catebench_plugins.analyses.summaries import histogram
+from catebench_plugins.analyses.summaries import COARSENED, histogram, take
 
 
 class NuisancePlots(Analysis):
@@ -16,20 +16,18 @@ class NuisancePlots(Analysis):
         is_declared = sample.known_propensity is not None
         add_overlap(sample.refitted(known_propensity=None) if is_declared else sample, findings)
         predicted = {"treated": sample.outcome_1, "untreated": sample.outcome_0}
-        table = histogram({name: (values, sample.weight) for name, values in predicted.items()})
+        table = histogram(
+            {name: (values, sample.weight, sample.cluster) for name, values in predicted.items()}
+        )
         draw = partial(draw_histograms, xlabel=f"Predicted {held_out.study.label}")
-        findings.add("predicted_outcomes", table, "Everyone's predicted outcome in each arm.", draw)
+        caption = f"Everyone's predicted outcome in each arm. {COARSENED}"
+        findings.add("predicted_outcomes", table, caption, draw)
         return findings
 
 
 def add_overlap(sample: Sample, findings: Findings) -> None:
     arms = {"treated": sample.treatment == 1, "controls": sample.treatment == 0}
-    score = sample.raw_propensity
-    table = histogram({name: (score[rows], sample.weight[rows]) for name, rows in arms.items()})
+    scores = sample.raw_propensity, sample.weight, sample.cluster
+    table = histogram({name: take(scores, rows) for name, rows in arms.items()})
     draw = partial(draw_histograms, xlabel="Estimated probability of treatment")
-    findings.add(
-        "overlap",
-        table,
-        "The estimated propensity in each arm. The outer bins include the extreme 0.5%.",
-        draw,
-    )
+    findings.add("overlap", table, f"The estimated propensity in each arm. {COARSENED}", draw)

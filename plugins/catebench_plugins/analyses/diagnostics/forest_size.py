@@ -1,11 +1,11 @@
-"""Error by the number of trees, from one grown forest (Strittmatter 2019, Table C.1)."""
+"""Error by the number of trees (Strittmatter 2019, Table C.1)."""
+
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 
-from catebench import Analysis, Findings, HeldOut, Sample, Unsupported
-from catebench.core.fingerprint import fingerprint
-from catebench.fitting.forest_learner import ForestLearner
+from catebench import Analysis, Findings, HeldOut, Sample
 from catebench.stats.averages import weighted_mean
 
 SIZES = (10, 50, 100, 500, 1000, 5000, 10_000)
@@ -16,21 +16,19 @@ class ForestSize(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None
-        if not hasattr(model := held_out.model(), "held_out_by_size"):
-            raise Unsupported
-        sample, sizes = model.sample_, _sizes(model.get_params()["n_trees"])
+        model, findings = held_out.model(), Findings()
+        sample, sizes = model.sample_, _sizes(model.count_trees())
         errors = [(sample.dr_score - model.held_out_by_size(size)) ** 2 for size in sizes]
         mse = [weighted_mean(error, sample.weight) for error in errors]
-        parts = [pd.DataFrame({"target": "doubly robust score", "n_trees": sizes, "mse": mse})]
-        if isinstance(learner := sample.learner, ForestLearner):
-            key = fingerprint("forest_size", sample.data_hash, sample.seed, learner)
-            arrays = sample.cache.get(key, lambda: _nuisance_errors(sample, learner))
-            for name, values in arrays.items():
-                columns = {"target": name, "n_trees": _sizes(learner.n_trees), "mse": values}
-                parts.append(pd.DataFrame(columns))
-        table = pd.concat(parts, ignore_index=True)
-        caption = "Out-of-bag mean squared error and its root, from a forest's first trees."
-        findings = Findings()
+        own = pd.DataFrame({"target": "doubly robust score", "n_trees": sizes, "mse": mse})
+        nuisances, others = _nuisance_errors(sample.whole)
+        table = pd.concat([own, *nuisances], ignore_index=True)
+        caption = (
+            "Held-out mean squared error and its root, by the number of trees. Each target's last "
+            "row is the fit that this run used, and the others are the same fit with fewer trees."
+        )
+        if others:
+            caption += f" No forest predicts {' or '.join(others)} in this run."
         findings.add("forest_size", table.assign(rmse=np.sqrt(table["mse"])), caption)
         return findings
 
@@ -39,12 +37,25 @@ def _sizes(n_trees: int) -> list[int]:
     return [*(size for size in SIZES if size < n_trees), n_trees]
 
 
-def _nuisance_errors(sample: Sample, learner: ForestLearner) -> dict[str, np.ndarray]:
-    d, errors = sample.treatment, {}
-    targets = {"treatment": (d, 1), "Y(0)": (sample.outcome, 1 - d), "Y(1)": (sample.outcome, d)}
-    for name, (target, arm) in targets.items():
-        weight = sample.weight * arm
-        forest = learner.forest(sample, target, weight, sample.seed, keep=True)
-        squares = [(target - forest.predict(n_trees=size)) ** 2 for size in _sizes(learner.n_trees)]
-        errors[name] = np.array([weighted_mean(square, weight) for square in squares])
-    return errors
+def _nuisance_errors(sample: Sample) -> tuple[list[pd.DataFrame], list[str]]:
+    """The tables of the nuisances that move with the learner's `n_trees`, and the others' names."""
+    d = sample.treatment
+    targets = {
+        "treatment": (attrgetter("raw_propensity"), d, sample.weight),
+        "Y(0)": (attrgetter("outcome_0"), sample.outcome, sample.weight * (1 - d)),
+        "Y(1)": (attrgetter("outcome_1"), sample.outcome, sample.weight * d),
+    }
+    if not (n_trees := sample.learner.get_params().get("n_trees")):
+        return [], list(targets)
+    # A single tree tells the forests from the rest, also where no size lies below the run's.
+    sizes = sorted({1, *_sizes(n_trees)})
+    fits = [sample.refitted(learner=sample.learner.clone(n_trees=size)) for size in sizes[:-1]]
+    tables, others = [], []
+    for name, (nuisance, target, weight) in targets.items():
+        if fits and np.array_equal(nuisance(fits[0]), nuisance(sample)):
+            others.append(name)
+            continue
+        mse = [weighted_mean((target - nuisance(fit)) ** 2, weight) for fit in (*fits, sample)]
+        table = pd.DataFrame({"target": name, "n_trees": sizes, "mse": mse})
+        tables.append(table[table["n_trees"].isin(_sizes(n_trees))])
+    return tables, others

@@ -2,12 +2,15 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.data.privacy import (
+    too_few,
+)
 from catebench.display.drawing import Figure
 from catebench.inference.nesting import Pair, ks_test, potential_and_simulated
+from catebench_plugins.analyses.summaries import COARSENED, distribution_curves, take
 
 
 class KolmogorovSmirnov(Analysis):
@@ -19,21 +22,32 @@ class KolmogorovSmirnov(Analysis):
         pairs = _pairs(held_out)
         draws, centre = map(_pairs, held_out.bootstrap), _pairs(held_out.bootstrap_centre)
         findings = Findings(ks_test(pairs, draws, centre))
+        sample, effects = held_out.sample, held_out.effects
+        control, treated = sample.treatment == 0, sample.treatment == 1
         potential = pairs[0][0]
-        if (
-            mass := (potential.cdf(potential.values) - potential.below(potential.values)).max()
-        ) > 0.05:
+        masses = potential.cdf(sample.outcome) - potential.below(sample.outcome)
+        at_mode = control & (sample.outcome == sample.outcome[masses.argmax()])
+        if (mass := masses.max()) > 0.05 and not too_few(sample.cluster[at_mode]):
             findings.notes.append(
                 f"{mass:.0%} of the untreated outcomes are one value, which dominates the KS "
                 "tests: they then reject any continuous CATE, and rarely one with few values."
             )
-        parts = dict(zip(("y0", "y0_simulated", "y1", "y1_simulated"), sum(pairs, ()), strict=True))
-        ends = np.array([part.quantile(np.array([0.005, 0.995])) for part in parts.values()])
-        grid = np.linspace(ends.min(), ends.max(), 300)
-        table = pd.DataFrame({"outcome": grid} | {name: d.cdf(grid) for name, d in parts.items()})
+        parts = {
+            "y0": (sample.outcome, control),
+            "y0_simulated": (sample.outcome - effects, treated),
+            "y1": (sample.outcome, treated),
+            "y1_simulated": (sample.outcome + effects, control),
+        }
+        table = distribution_curves(
+            {
+                name: take((values, sample.arm_weight, sample.cluster), rows)
+                for name, (values, rows) in parts.items()
+            }
+        )
         caption = (
             "Each arm's outcome distribution, and the other arm's outcomes moved by their CATEs. "
-            "The KS statistic is the largest gap. It tests nesting and does not rank estimators."
+            "The KS statistic is the largest gap. It tests nesting and does not rank estimators. "
+            f"{COARSENED} The statistic uses the exact values."
         )
         findings.add("distributions", table, caption, partial(_draw, outcome=held_out.study.label))
         return findings

@@ -7,6 +7,7 @@ import pandas as pd
 
 from catebench import Analysis, CateEstimator, Findings, HeldOut, Unsupported
 from catebench.display.drawing import BLUE, ORANGE, Figure, short
+from catebench.inference.node_effects import node_table
 from catebench_plugins.analyses.trees.tree_drawing import draw_tree
 
 _CAPTIONS = {
@@ -18,20 +19,23 @@ _CAPTIONS = {
 _BARS_SHOWN = 25
 
 
-class Model(Analysis):
+class ModelTables(Analysis):
     """The estimator's own tables: importances, the tree and its pruning curve, cells, the blend."""
 
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None
         findings, model = Findings(), held_out.model()
-        drawings = {
-            "tree": partial(draw_tree, outcome=held_out.study.label),
-            "pruning": _draw_pruning,
-        }
         for name, table in model.details().items():
-            findings.add(name, table, _CAPTIONS.get(name, ""), drawings.get(name))  # type: ignore[arg-type]
+            draw = _draw_pruning if name == "pruning" and "relative_mse" in table else None
+            findings.add(name, table, _CAPTIONS.get(name, ""), draw)
+        with suppress(Unsupported):
+            table = node_table(model.tree_nodes(), model.sample_)
+            draw_nodes = partial(draw_tree, outcome=held_out.study.label)
+            findings.add("tree", table, _CAPTIONS["tree"], draw_nodes)
         with suppress(Unsupported):
             findings.add("importances", _importances(model), _IMPORTANCE, _draw_importances)
+        if not findings.tables:
+            raise Unsupported(f"{type(model).__name__} has no tables about itself.")
         return findings
 
 

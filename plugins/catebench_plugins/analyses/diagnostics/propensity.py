@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from catebench import Analysis, Findings, HeldOut, Sample
+from catebench import Analysis, Findings, HeldOut, Sample, nuisance_learner
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.stats.averages import independent_columns
 from catebench.stats.balance import balancing_propensity
@@ -11,7 +11,6 @@ from catebench.stats.logit import logistic
 from catebench.stats.ridge import standardised
 from catebench_plugins.analyses.diagnostics.first_stage import add_overlap
 from catebench_plugins.analyses.summaries import with_intervals
-from catebench_plugins.nuisances.logit import StepwiseLogitLearner
 
 
 class Propensity(Analysis):
@@ -19,10 +18,11 @@ class Propensity(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, findings = held_out.sample.whole, Findings()
-        columns, learner = sample.control_schema.numeric(sample.controls), sample.learner
-        logit = learner if isinstance(learner, StepwiseLogitLearner) else StepwiseLogitLearner()
-        found = logit.findings(sample)
-        table = pd.DataFrame({name: values for name, values in found.items() if name != "index"})
+        columns = sample.control_schema.numeric(sample.controls)
+        logit = nuisance_learner("logit")
+        index, table = (
+            sample.learner if type(sample.learner) is type(logit) else logit
+        ).propensity_logit(sample)
         caption = (
             f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
             "errors take the chosen terms as given. A huge one marks perfect separation."
@@ -32,7 +32,7 @@ class Propensity(Analysis):
         design = np.column_stack([np.ones(len(sample)), standardised(columns.to_numpy())])
         design = design[:, independent_columns(design)]
         scores = {
-            "stepwise logit": logistic(found["index"]),
+            "stepwise logit": logistic(index),
             "forest": with_forests(sample).raw_propensity,
             "covariate balancing": balancing_propensity(design, sample.treatment, sample.weight),
         }

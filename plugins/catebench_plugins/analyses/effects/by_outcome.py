@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 
 from catebench import HeldOut
+from catebench.data.privacy import (
+    too_few,
+)
 from catebench.inference.bands import pointwise_band
 from catebench.stats.quantiles import quantile_groups
 
@@ -19,7 +22,10 @@ CORRECTED = (
 def mean_effects(
     held_out: HeldOut, groups: Callable[[HeldOut], list[np.ndarray]], level: float
 ) -> pd.DataFrame:
-    """A row per group of controls, with bootstrap bands. `groups` gives their masks."""
+    """A row per group of controls, with bootstrap bands. `groups` gives their masks.
+
+    A group of too few units is blank.
+    """
 
     def means(draw: HeldOut) -> np.ndarray:
         weight = draw.sample.arm_weight * (1 - draw.sample.treatment)
@@ -28,7 +34,11 @@ def mean_effects(
         curves = (draw.ranking, draw.ranking + _missed(draw))
         return np.concatenate([(shares * values).sum(axis=1) / total for values in curves])
 
-    estimate = means(held_out)
+    sample = held_out.sample
+    is_small = [
+        too_few(sample.cluster[mask & (sample.treatment == 0)]) for mask in groups(held_out)
+    ]
+    estimate = np.where(np.tile(is_small, 2), np.nan, means(held_out))
     lower, upper = pointwise_band(estimate, np.array([means(d) for d in held_out.bootstrap]), level)
     columns = np.array([estimate, lower, upper]).reshape(3, 2, -1)
     names = [["estimate", "lower", "upper"], ["corrected", "corrected_lower", "corrected_upper"]]

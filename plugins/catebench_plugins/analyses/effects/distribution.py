@@ -6,13 +6,17 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.data.privacy import (
+    coarsened,
+    safe_quantiles,
+)
 from catebench.display.drawing import Figure, band
 from catebench.stats.averages import critical_value, weighted_mean, weighted_variance
-from catebench.stats.quantiles import Distribution, weighted_ranks
-from catebench_plugins.analyses.summaries import PERCENTILES
+from catebench.stats.quantiles import weighted_ranks
+from catebench_plugins.analyses.summaries import BLANKS, PERCENTILES
 
 
-class Effects(Analysis):
+class EffectDistribution(Analysis):
     """The held-out effects in order of size, with the estimator's own 95% intervals."""
 
     def run(self, held_out: HeldOut) -> Findings:
@@ -24,17 +28,19 @@ class Effects(Analysis):
                 "share_positive": weighted_mean(effects > 0, weight),
             }
         )
-        quantiles = Distribution(effects, weight).quantile(PERCENTILES / 100)
+        cluster = held_out.sample.cluster
+        quantiles = safe_quantiles(effects, weight, cluster, PERCENTILES / 100)
         table = pd.DataFrame({"percentile": PERCENTILES, "estimate": quantiles})
         if held_out.std is not None:
             ranks = 100 * weighted_ranks(effects, weight)
             nearby = [np.exp(-np.abs(ranks - p) + np.abs(ranks - p).min()) for p in PERCENTILES]
-            typical = np.array([weighted_mean(held_out.std, weight * near) for near in nearby])
+            std = coarsened(held_out.std, cluster)
+            typical = np.array([weighted_mean(std, weight * near) for near in nearby])
             margin = critical_value(0.95) * typical
             table = table.assign(lower=quantiles - margin, upper=quantiles + margin)
         caption = (
             "Percentiles of the held-out effects. Their spread includes estimation noise, so it "
-            "is no evidence of heterogeneity by itself. Dashed lines mark the quartiles."
+            "is no evidence of heterogeneity by itself. Dashed lines mark the quartiles. " + BLANKS
         )
         findings.add("effects", table, caption, partial(_draw, outcome=held_out.study.label))
         return findings

@@ -60,7 +60,9 @@ class Matching(Analysis):
             "balance", table.rename_axis("covariate").reset_index(), caption, _draw_balance
         )
 
-        table = histogram({"share": (matches.effects(sample.outcome), sample.weight)})
+        table = histogram(
+            {"share": (matches.effects(sample.outcome), sample.weight, sample.cluster)}
+        )
         caption = "Each unit's outcome against its matches'. Most of this spread is noise."
         draw = partial(draw_histograms, xlabel=f"Matched difference in {held_out.study.label}")
         findings.add("matched_effects", table, caption, draw)

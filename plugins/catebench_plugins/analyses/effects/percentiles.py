@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.core.errors import require_range
+from catebench.core.setting_checks import (
+    require_count,
+    require_level,
+)
+from catebench.data.privacy import (
+    MIN_UNITS,
+    count_units,
+    safe_range,
+)
 from catebench.display.drawing import BLUE, ORANGE, Figure, wrapped, zero_line
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.effects.by_outcome import CORRECTED, mean_effects
@@ -22,12 +30,16 @@ class Percentiles(Analysis):
         self.bins = bins
         self.level = level
 
+    def check_settings(self) -> None:
+        require_count("analysis.percentiles.bins", self.bins, 2, 100)
+        require_level("analysis.percentiles.level", self.level)
+
     def run(self, held_out: HeldOut) -> Findings:
-        require_range("analysis.percentiles.bins", self.bins, 2, 100)
         sample, study = held_out.sample, held_out.study
         control = sample.treatment == 0
         outcomes = Distribution(sample.outcome[control], sample.arm_weight[control])
-        tops = bin_tops(outcomes, self.bins)
+        most = count_units(sample.cluster[control]) // (2 * MIN_UNITS)
+        tops = bin_tops(outcomes, max(min(self.bins, most), 2))
 
         def groups(draw: HeldOut) -> list[np.ndarray]:
             bins = np.searchsorted(tops[:-1], draw.sample.outcome)
@@ -36,10 +48,11 @@ class Percentiles(Analysis):
         ends = 100 * outcomes.cdf(tops)
         table = pd.DataFrame({"from": np.append(0, ends[:-1]), "to": ends})
         table = table.join(mean_effects(held_out, groups, self.level))
-        lines = {
-            name: 100 * outcomes.cdf(np.array([np.nanmin(values), np.nanmax(values)]))
+        ranges = {
+            name: np.array(safe_range(values[sample.rows], sample.cluster))
             for name, values in study.line_values.items()
         }
+        lines = {name: 100 * outcomes.cdf(r) for name, r in ranges.items() if np.isfinite(r).all()}
         caption = (
             "The mean held-out CATE by percentile of the untreated outcome, with pointwise "
             f"{self.level:.0%} cluster bootstrap bands. A mass point is one wide bin. {CORRECTED}"

@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut, Sample
+from catebench.core.setting_checks import (
+    require_level,
+)
+from catebench.data.privacy import (
+    MIN_UNITS,
+    safe_quantiles,
+)
 from catebench.display.drawing import draw_band
 from catebench.inference.bands import pointwise_band
 from catebench.stats.quantiles import Distribution
-from catebench_plugins.analyses.summaries import EVEN_PERCENTILES
+from catebench_plugins.analyses.summaries import BLANKS, EVEN_PERCENTILES, take
 
 
 class QuantileEffects(Analysis):
@@ -20,8 +27,16 @@ class QuantileEffects(Analysis):
     def __init__(self, level: float = 0.99) -> None:
         self.level = level
 
+    def check_settings(self) -> None:
+        require_level("analysis.quantile_effects.level", self.level)
+
     def run(self, held_out: HeldOut) -> Findings:
-        estimate = _differences(held_out.sample)
+        sample = held_out.sample
+        parts, shares = (sample.outcome, sample.arm_weight, sample.cluster), EVEN_PERCENTILES / 100
+        treated, control = (
+            safe_quantiles(*take(parts, sample.treatment == arm), shares) for arm in (1, 0)
+        )
+        estimate = treated - control
         draws = np.array([_differences(draw.sample) for draw in held_out.bootstrap])
         lower, upper = pointwise_band(estimate, draws, self.level)
         table = {
@@ -39,7 +54,8 @@ class QuantileEffects(Analysis):
         )
         caption = (
             f"Quantile treatment effects, with pointwise {self.level:.0%} cluster bootstrap bands. "
-            "They compare distributions, and are no one's individual effect."
+            "They compare distributions, and are no one's individual effect. Neighbouring outcomes "
+            f"are averaged in runs of {MIN_UNITS} units. {BLANKS}"
         )
         findings = Findings()
         findings.add("quantile_effects", pd.DataFrame(table), caption, draw)

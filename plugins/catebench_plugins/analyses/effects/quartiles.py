@@ -4,8 +4,16 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.data.privacy import (
+    too_few,
+)
 from catebench.stats.quantiles import quantile_groups
-from catebench_plugins.analyses.summaries import covariate_columns, declared_strata, group_means
+from catebench_plugins.analyses.summaries import (
+    BLANKS,
+    covariate_columns,
+    declared_strata,
+    group_means,
+)
 
 
 class Quartiles(Analysis):
@@ -19,13 +27,18 @@ class Quartiles(Analysis):
         for name, arm in [("everyone", True), ("treated", sample.treatment == 1)]:
             outcome = np.where(arm, sample.outcome, np.nan)
             columns[f"outcome, {name}: mean"] = outcome
-            means = group_means(pd.DataFrame({"": outcome}), groups, sample.weight).iloc[0, 1:]
+            means = group_means(pd.DataFrame({"": outcome}), groups, sample).iloc[0, 1:]
             centre = means.to_numpy(float)[np.unique(quartile, return_inverse=True)[1]]
             columns[f"outcome, {name}: variance"] = (outcome - centre) ** 2
         for name, strata in declared_strata(sample).items():
             for label, rows in strata.items():
-                columns[f"share with {name}: {label}"] = np.bincount(rows, minlength=len(sample))
+                if not too_few(sample.cluster[rows]):
+                    columns[f"share with {name}: {label}"] = np.bincount(
+                        rows, minlength=len(sample)
+                    )
         everything = pd.concat([pd.DataFrame(columns), covariate_columns(sample)], axis=1)
-        findings, table = Findings(), group_means(everything, groups, sample.weight)
-        findings.add("quartiles", table, "Means within each quartile of the held-out effect.")
+        findings, table = Findings(), group_means(everything, groups, sample)
+        findings.add(
+            "quartiles", table, f"Means within each quartile of the held-out effect. {BLANKS}"
+        )
         return findings

@@ -6,10 +6,19 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.core.setting_checks import (
+    require_level,
+)
+from catebench.data.privacy import (
+    MIN_UNITS,
+    safe_quantiles,
+)
 from catebench.display.drawing import Figure, band
 from catebench.inference.bands import sorted_band
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.summaries import EVEN_PERCENTILES
+
+_SHARES = EVEN_PERCENTILES / 100
 
 
 class SortedEffects(Analysis):
@@ -23,18 +32,28 @@ class SortedEffects(Analysis):
     def __init__(self, level: float = 0.99) -> None:
         self.level = level
 
+    def check_settings(self) -> None:
+        require_level("analysis.sorted_effects.level", self.level)
+
     def run(self, held_out: HeldOut) -> Findings:
-        findings, estimates = Findings(), _curves(held_out)
+        findings, cluster = Findings(), held_out.sample.cluster
+        estimates = {
+            name: safe_quantiles(held_out.effects[w > 0], w[w > 0], cluster[w > 0], _SHARES)
+            for name, w in _weights(held_out).items()
+        }
+        estimates = {name: curve for name, curve in estimates.items() if np.isfinite(curve).any()}
         draws = [_curves(draw) for draw in held_out.bootstrap]
         centres = _curves(held_out.bootstrap_centre)
-        for name, estimate in estimates.items():
-            table = pd.DataFrame({"percentile": EVEN_PERCENTILES, "estimate": estimate})
+        for name, curve in estimates.items():
+            shown = np.isfinite(curve)
+            estimate = curve[shown]
+            table = pd.DataFrame({"percentile": EVEN_PERCENTILES[shown], "estimate": estimate})
             drawn = np.array([curves[name] - centres[name] for curves in draws if name in curves])
             level = min(self.level, len(drawn) / (len(drawn) + 1))
             who = "everyone" if name is None else f"untreated units in the subgroup '{name}'"
-            caption = f"Percentiles of the held-out effects of {who}."
+            caption = f"Percentiles of the held-out effects of {who}, short of the extremes."
             if len(drawn) > 1:
-                corrected, lower, upper = sorted_band(estimate, drawn, level)
+                corrected, lower, upper = sorted_band(estimate, drawn[:, shown], level)
                 table = table.assign(
                     estimate=corrected, lower=lower, upper=upper, uncorrected=estimate
                 )
@@ -46,20 +65,26 @@ class SortedEffects(Analysis):
             draw = partial(_draw, outcome=held_out.study.label, level=level, title=name or "")
             findings.add(f"sorted_effects {name or ''}".strip(), table, caption, draw)
         for name in held_out.study.subgroups.keys() - estimates.keys():
-            table = pd.DataFrame({"subgroup": [name], "note": "not estimable: it has no controls"})
+            table = pd.DataFrame(
+                {"subgroup": [name], "note": "not estimable: too few untreated units"}
+            )
             findings.add(f"sorted_effects {name}", table, "")
         return findings
 
 
-def _curves(held_out: HeldOut) -> dict[str | None, np.ndarray]:
+def _weights(held_out: HeldOut) -> dict[str | None, np.ndarray]:
+    """For everyone, and for each subgroup that has controls."""
     sample, study = held_out.sample, held_out.study
     controls = sample.arm_weight * (1 - sample.treatment)
     weights: dict[str | None, np.ndarray] = {None: sample.weight}
     weights |= {name: controls * study.subgroup(name, sample) for name in study.subgroups}
+    return {name: weight for name, weight in weights.items() if weight.any()}
+
+
+def _curves(held_out: HeldOut) -> dict[str | None, np.ndarray]:
     return {
-        name: Distribution(held_out.effects[w > 0], w[w > 0]).quantile(EVEN_PERCENTILES / 100)
-        for name, w in weights.items()
-        if w.any()
+        name: Distribution(held_out.effects[w > 0], w[w > 0]).quantile(_SHARES)
+        for name, w in _weights(held_out).items()
     }
 
 

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.core.setting_checks import (
+    require_number,
+)
 from catebench.display.drawing import Figure
 
 
@@ -21,6 +24,12 @@ class Budget(Analysis):
         self.disregard = disregard
         self.withdrawal = withdrawal
         self.poverty_line = poverty_line
+
+    def check_settings(self) -> None:
+        require_number("analysis.budget.benefit", self.benefit, 0)
+        require_number("analysis.budget.disregard", self.disregard, 0)
+        require_number("analysis.budget.withdrawal", self.withdrawal, 0.01, 1)
+        require_number("analysis.budget.poverty_line", self.poverty_line, 0)
 
     def run(self, held_out: HeldOut) -> Findings:
         end, line = self.disregard + self.benefit / self.withdrawal, self.poverty_line

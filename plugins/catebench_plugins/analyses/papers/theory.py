@@ -3,6 +3,12 @@
 import numpy as np
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.core.setting_checks import (
+    require_level,
+)
+from catebench.data.privacy import (
+    TOO_FEW,
+)
 from catebench_plugins.analyses.effects.by_outcome import CORRECTED, mean_effects
 
 # The untreated outcome, as a multiple of the first reference line: above, up to, and the sign.
@@ -22,6 +28,9 @@ class Theory(Analysis):
     def __init__(self, level: float = 0.99) -> None:
         self.level = level
 
+    def check_settings(self) -> None:
+        require_level("analysis.theory.level", self.level)
+
     def run(self, held_out: HeldOut) -> Findings:
         line = next(iter(held_out.study.line_values.values()), None)
 
@@ -35,7 +44,7 @@ class Theory(Analysis):
         signs = [table["corrected_lower"] > 0, table["corrected_upper"] < 0]
         found = np.select(signs, ["positive", "negative"], "not significant").astype(object)
         found[table["corrected_lower"].isna()] = "no bootstrap"
-        found[table["estimate"].isna()] = "not estimable: no such controls, or no data.lines"
+        found[table["estimate"].isna()] = f"not estimable: {TOO_FEW}, or no data.lines"
         table.insert(0, "untreated_outcome", list(PREDICTIONS))
         table.insert(1, "predicted", [sign for *_, sign in PREDICTIONS.values()])
         table.insert(2, "found", found)

@@ -4,12 +4,17 @@ import numpy as np
 import pandas as pd
 
 from catebench import Findings, HeldOut, Sample, Unsupported
+from catebench.contracts.tree_node import Node
+from catebench.core.setting_checks import (
+    require_level,
+    require_numbers,
+)
 from catebench.inference.estimate import pairwise_tests
+from catebench.inference.node_effects import node_estimates, node_table
 from catebench.stats.balance import arm_moments, standardised_difference
 from catebench.stats.matching import Matches
 from catebench_plugins.analyses.hidden_confounder import GroupAnalysis
-from catebench_plugins.analyses.summaries import covariate_columns, group_means
-from catebench_plugins.estimators.honest_tree import HonestTree
+from catebench_plugins.analyses.summaries import BLANKS, covariate_columns, group_means
 
 MAX_NODES = 127
 
@@ -27,36 +32,37 @@ class Nodes(GroupAnalysis):
         self.lambdas = lambdas
         self.level = level
 
+    def check_settings(self) -> None:
+        require_numbers("analysis.nodes.gammas", self.gammas)
+        require_numbers("analysis.nodes.lambdas", self.lambdas, -1, 1)
+        require_level("analysis.nodes.level", self.level)
+
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None
-        if not isinstance(model := held_out.model(), HonestTree):
-            raise Unsupported
-        sample, tree, findings = model.sample_, model.trees_[0], Findings()
-        if len(tree.members) > MAX_NODES:
-            raise Unsupported(
-                f"The nodes analysis takes {MAX_NODES} nodes at most. Use larger leaves."
-            )
-        names = [f"node {node}" for node in range(len(tree.members))]
-        members = dict(zip(names, tree.members, strict=True))
-        estimates = dict(zip(names, tree.estimates, strict=True))
+        model, findings = held_out.model(), Findings()
+        sample, nodes = model.sample_, model.tree_nodes()
+        if len(nodes) > MAX_NODES:
+            raise Unsupported(f"The tree has over {MAX_NODES} nodes. Use larger leaves.")
+        names = [f"node {number}" for number in range(len(nodes))]
+        members = {name: node.rows for name, node in zip(names, nodes, strict=True)}
+        estimates = dict(zip(names, node_estimates(nodes, sample), strict=True))
+        structure = node_table(nodes, sample)
 
-        table = group_means(covariate_columns(sample), members, sample.weight)
-        findings.add("node_profiles", table, "Who is in each node: means in the estimation half.")
-        neighbours = getattr(model, "neighbours", 4)
+        table = group_means(covariate_columns(sample), members, sample)
+        caption = f"Who is in each node: means in the estimation half. {BLANKS}"
+        findings.add("node_profiles", table, caption)
         rows = [
-            {"note": estimate.note}
-            if estimate.reason
-            else _balance(sample, members[name], neighbours)
-            for name, estimate in estimates.items()
+            {"note": estimate.note} if estimate.reason else _balance(sample, node)
+            for node, estimate in zip(nodes, estimates.values(), strict=True)
         ]
         caption = (
             "Each node's mean propensity by arm, and the standardised difference of its log odds "
             "before and after matching."
         )
-        table = model.nodes()[["node", "path"]].join(pd.DataFrame(rows))
+        table = structure[["node", "path"]].join(pd.DataFrame(rows))
         findings.add("node_balance", table, caption)
 
-        leaves = {name: estimates[name] for name in np.array(names)[tree.tree.is_leaf]}
+        leaves = {name: estimates[name] for name in np.array(names)[structure["is_leaf"]]}
         caption = (
             "Differences between leaves, with Holm's correction. Inner nodes share units with "
             "their children, and are not compared."
@@ -66,7 +72,8 @@ class Nodes(GroupAnalysis):
         return findings
 
 
-def _balance(sample: Sample, rows: np.ndarray, neighbours: int) -> dict[str, float]:
+def _balance(sample: Sample, node: Node) -> dict[str, float]:
+    rows = node.rows
     score, treatment, weight = (
         sample.matching_score[rows],
         sample.treatment[rows],
@@ -74,7 +81,7 @@ def _balance(sample: Sample, rows: np.ndarray, neighbours: int) -> dict[str, flo
     )
     columns = pd.DataFrame({"propensity": sample.raw_propensity[rows], "log odds": score})
     raw = arm_moments(columns, treatment, weight)
-    lent = Matches(score, treatment, weight, neighbours).use(weight)
+    lent = Matches(score, treatment, weight, node.neighbours).use(weight)
     matched = arm_moments(columns, treatment, weight + lent)
     return {
         "propensity_control": raw.at["propensity", "control_mean"],

@@ -2,11 +2,13 @@
 
 import pandas as pd
 
-from catebench import Analysis, Findings, HeldOut, Unsupported
-from catebench.core.errors import require_range
+from catebench import Analysis, Findings, HeldOut
+from catebench.contracts.tree_node import Node
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import derive_seed
-from catebench_plugins.estimators.honest_tree import HonestTree
+from catebench.core.setting_checks import (
+    require_count,
+)
 
 
 class Stability(Analysis):
@@ -15,17 +17,25 @@ class Stability(Analysis):
     def __init__(self, splits: int = 100) -> None:
         self.splits = splits
 
+    def check_settings(self) -> None:
+        require_count("analysis.stability.splits", self.splits, 1, 10_000)
+
     def run(self, held_out: HeldOut) -> Findings:
-        require_range("analysis.stability.splits", self.splits, 1)
         assert held_out.model is not None
-        if not isinstance(model := held_out.model(), HonestTree):
-            raise Unsupported
+        model = held_out.model()
+        own, settings = _shape(model.tree_nodes()), model.get_params()
 
         def regrown(index: int) -> dict[str, object]:
-            seed = derive_seed(model.seed, "stability", index)
-            return _shape(model.clone(seed=seed, n_jobs=None).fit(model.sample_).nodes())
+            sample = model.sample_
+            seed = derive_seed(settings.get("seed") or 0, "stability", index)
+            if "seed" not in settings:  # Its randomness comes from the sample, if it has any.
+                sample = sample.refitted(seed=derive_seed(sample.seed, "stability", index))
+            return _shape(model.clone(seed=seed, n_jobs=None).fit(sample).tree_nodes())
 
-        shapes, own = pd.DataFrame(thread_map(regrown, range(self.splits))), _shape(model.nodes())
+        indices = range(self.splits)
+        shapes = pd.DataFrame(
+            thread_map(regrown, indices) if model.is_thread_safe else map(regrown, indices)
+        )
         same = {name: float((shapes[name] == own[name]).mean()) for name in ("first_split", "tree")}
         findings = Findings({f"stability_same_{name}": share for name, share in same.items()})
         table = shapes.groupby("first_split")["n_leaves"].agg(share="size", median_leaves="median")
@@ -39,10 +49,10 @@ class Stability(Analysis):
         return findings
 
 
-def _shape(nodes: pd.DataFrame) -> dict[str, object]:
-    first = nodes["covariate"].iloc[1] if len(nodes) > 1 else "(no split)"
+def _shape(nodes: list[Node]) -> dict[str, object]:
+    parents = {node.parent for node in nodes[1:]}
     return {
-        "first_split": first,
-        "n_leaves": nodes["is_leaf"].sum(),
-        "tree": "|".join(nodes["path"]),
+        "first_split": nodes[1].covariate if parents else "(no split)",
+        "n_leaves": len(nodes) - len(parents),
+        "tree": "|".join(f"{node.parent}: {node.rule}" for node in nodes),
     }

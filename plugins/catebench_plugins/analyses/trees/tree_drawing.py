@@ -46,7 +46,7 @@ def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
         )
     if len(shown) == 1:
         axes.set_title(wrapped(f"Effect on {outcome}: no split survived pruning"))
-    else:
+    elif shown["effect"].notna().any():
         size = {"fraction": 0.15 / rows, "aspect": 30, "shrink": min(1, 2 / levels), "pad": 0.02}
         bar = figure.colorbar(
             scale, ax=axes, location="bottom", label=wrapped(f"Effect on {outcome}"), **size
@@ -58,7 +58,8 @@ def _label(node: object, row: pd.Series) -> str:
     effect = "not estimable" if pd.isna(row["effect"]) else _number(row["effect"])
     error = f" ({_number(row['se'])})" if pd.notna(row["se"]) else ""
     rule = textwrap.fill(short(row["rule"], 50), 26)
-    return f"{rule}\n{effect}{error}\nnode {node}, {row['share']:.0%}"
+    share = f", {row['share']:.0%}" if pd.notna(row["share"]) else ""
+    return f"{rule}\n{effect}{error}\nnode {node}{share}"
 
 
 def _number(value: float) -> str:

@@ -1,22 +1,27 @@
-"""A regression problem with its folds, and the models that solve it."""
+"""A regressor solves a regression problem once for each fold of clusters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from catebench import Sample
+from catebench.core.configurable import Configurable
 from catebench.core.parallel import thread_map
+from catebench.data.sample import Sample
 from catebench.stats.averages import weighted_mean
+from catebench.stats.cross_fitting import out_of_fold
 
 
-class Model(Protocol):
+class Predictor(Protocol):
     def predict(self, matrix: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """A weighted regression of `target` on `matrix`, with each row's cluster and fold."""
+
     matrix: np.ndarray
     target: np.ndarray  # one value per row, or one such vector per fold
     weight: np.ndarray  # rows of zero weight are not learned from
@@ -68,6 +73,8 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Flat:
+    """The same prediction for every row."""
+
     value: float
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
@@ -75,21 +82,10 @@ class Flat:
 
 
 @dataclass(frozen=True, eq=False)
-class Sum:
-    """A linear combination of models."""
-
-    terms: Sequence[tuple[float, Model]]
-
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
-        parts = [share * model.predict(matrix) for share, model in self.terms if share]
-        return np.sum([np.zeros(len(matrix)), *parts], axis=0)
-
-
-@dataclass(frozen=True, eq=False)
 class CrossFit:
     """Model k never saw fold k."""
 
-    models: Sequence[Model]
+    models: Sequence[Predictor]
 
     def by_fold(self, matrix: np.ndarray) -> np.ndarray:
         return np.array(list(thread_map(lambda model: model.predict(matrix), self.models)))
@@ -98,25 +94,25 @@ class CrossFit:
         return self.by_fold(matrix).mean(axis=0)
 
     def held_out(self, matrix: np.ndarray, fold: np.ndarray) -> np.ndarray:
-        predictions, folds = np.empty(len(matrix)), range(len(self.models))
-        parts = thread_map(lambda held: self.models[held].predict(matrix[fold == held]), folds)
-        for held, values in zip(folds, parts, strict=True):
-            predictions[fold == held] = values
-        return predictions
+        def predict(held: int) -> np.ndarray:
+            return self.models[held].predict(matrix[fold == held])
+
+        return out_of_fold(fold, predict, threaded=True)
 
 
-def combine(shares: Sequence[float] | np.ndarray, fits: Sequence[CrossFit]) -> CrossFit:
-    by_fold = zip(*(fit.models for fit in fits), strict=True)
-    return CrossFit([Sum(list(zip(shares, models, strict=True))) for models in by_fold])
+class Regressor(Configurable):
+    """A weighted regression, for `estimator.regressor=NAME`. Write `fit_fold`.
 
+    Override `cross_fit` instead to choose a setting by the error over all folds.
+    """
 
-def blend(fits: Sequence[CrossFit], problem: Problem) -> CrossFit:
-    """The weighted average of some fits that has the least held-out error."""
-    from scipy.optimize import nnls
+    is_thread_safe = False  # whether the folds may be fitted side by side
 
-    held_out = np.column_stack([fit.held_out(problem.matrix, problem.fold) for fit in fits])
-    errors = (held_out - problem.held_out_target[:, None]) * np.sqrt(problem.weight)[:, None]
-    errors /= np.sqrt((errors**2).sum(axis=0).min()) or 1
-    # Least squares against one more row, of ones, gives the best average up to its scale.
-    shares = nnls(np.vstack([errors, np.ones(len(fits))]), np.append(np.zeros(len(errors)), 1))[0]
-    return combine(shares / shares.sum(), fits)
+    def fit_fold(self, problem: Problem, held: int) -> Predictor:
+        """Anything with `predict(matrix)`, learned from `problem.part(held)`."""
+        raise NotImplementedError(f"{type(self).__name__} must define fit_fold(problem, held).")
+
+    def cross_fit(self, problem: Problem) -> CrossFit:
+        """One model for each fold."""
+        fit, folds = partial(self.fit_fold, problem), problem.folds
+        return CrossFit(list(thread_map(fit, folds) if self.is_thread_safe else map(fit, folds)))

@@ -5,13 +5,17 @@ from typing import Self
 import numpy as np
 
 from catebench import Sample
-from catebench.core.errors import require_range
+from catebench.core.errors import require_choice
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    require_count,
+)
 from catebench.inference.estimate import Estimate, too_few
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean
 from catebench_plugins.estimators.honest_tree import HonestTree
-from catebench_plugins.estimators.score_forests import cross_fitting_parts
+from catebench_plugins.estimators.score_forests import CROSS_FITTINGS, cross_fitting_parts
 
 
 class ScoreTree(HonestTree):
@@ -35,8 +39,13 @@ class ScoreTree(HonestTree):
         self.seed = seed
         self.n_jobs = n_jobs
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("estimator.min_leaf", self.min_leaf, 1, MAX_LEAF)
+        require_count("estimator.folds", self.folds, 2, 100)
+        require_choice("estimator.cross_fitting", self.cross_fitting, CROSS_FITTINGS)
+
     def fit(self, sample: Sample) -> Self:
-        require_range("min_leaf", self.min_leaf, 1)
         self.fit_trees(sample, cross_fitting_parts(sample, self.cross_fitting), False)
         return self
 

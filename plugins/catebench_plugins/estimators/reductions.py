@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from catebench_plugins.regressors import cross_fit
-from catebench_plugins.regressors.folds import CrossFit, Model, Problem, combine
+from catebench.contracts.regressor import CrossFit, Predictor, Problem
+from catebench.fitting.regressors import combine, cross_fit
 
 
 @dataclass(frozen=True, eq=False)
 class _Contrast:
-    outcome: Model
+    outcome: Predictor
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         treated, control = (_with_treatment(matrix, np.full(len(matrix), arm)) for arm in (1, 0))
@@ -20,9 +20,9 @@ class _Contrast:
 
 @dataclass(frozen=True, eq=False)
 class _Crossed:
-    propensity: Model
-    control: Model
-    treated: Model
+    propensity: Predictor
+    control: Predictor
+    treated: Predictor
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         share = np.clip(self.propensity.predict(matrix), 0, 1)

@@ -1,0 +1,59 @@
+"""The effects in a tree's nodes, as far as they may be shared."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from catebench.contracts.tree_node import Node
+from catebench.data import privacy
+from catebench.data.sample import Sample
+from catebench.inference.estimate import Estimate
+
+
+def node_estimates(nodes: Sequence[Node], sample: Sample) -> list[Estimate]:
+    """Each node's estimate, or the reason that it has none."""
+
+    def estimate(node: Node) -> Estimate:
+        treatment, cluster = sample.treatment[node.rows], sample.cluster[node.rows]
+        if privacy.has_small_arm(treatment, cluster) or len(np.unique(treatment)) < 2:
+            return Estimate(reason=f"an arm has {privacy.TOO_FEW}")
+        if node.estimate is not None:
+            return node.estimate
+        return Estimate.of_mean(sample.dr_score[node.rows], sample.weight[node.rows], cluster)
+
+    return [estimate(node) for node in nodes]
+
+
+def node_table(nodes: Sequence[Node], sample: Sample) -> pd.DataFrame:
+    """A row per node: its parent, the rule that leads to it, its whole path, counts and effect."""
+    is_small = [privacy.count_units(sample.cluster[n.rows]) < privacy.MIN_UNITS for n in nodes]
+    parents = [node.parent for node in nodes]
+    # A small node's rule is the opposite of its sibling's, so both are withheld.
+    withheld = {parent for parent, small in zip(parents, is_small, strict=True) if small}
+    total, rows = sample.weight[nodes[0].rows].sum(), []
+    paths: list[str] = []
+    for number, (node, estimate) in enumerate(
+        zip(nodes, node_estimates(nodes, sample), strict=True)
+    ):
+        rule = f"{node.covariate}: withheld" if number and node.parent in withheld else node.rule
+        paths.append(f"{paths[node.parent]}; {rule}" if node.parent > 0 else rule)
+        treatment = sample.treatment[node.rows]
+        is_counted = not privacy.has_small_arm(treatment, sample.cluster[node.rows])
+        rows.append(
+            {
+                "node": number,
+                "parent": node.parent,
+                "is_leaf": number not in parents,
+                "covariate": node.covariate,
+                "rule": rule,
+                "path": paths[-1],
+                "n_treated": treatment.sum() if is_counted else None,
+                "n_control": (1 - treatment).sum() if is_counted else None,
+                "share": np.nan if is_small[number] else sample.weight[node.rows].sum() / total,
+                "effect": estimate.value,
+                "se": estimate.se,
+                "note": estimate.note,
+            }
+        )
+    return pd.DataFrame(rows).astype({"n_treated": "Int64", "n_control": "Int64"})
