@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from pathlib import Path
 from typing import Any, Self
 
 from catebench.core.errors import unknown
@@ -12,6 +13,13 @@ class Configurable:
 
     def check_settings(self) -> None:
         """Raise `InputError` for a parameter that cannot work. This is called before any fit."""
+
+    def input_files(self) -> list[str | Path]:
+        """Files that this plugin reads, so that a change to one is fitted anew.
+
+        Files that Python opens, and those that a setting names, are found anyway.
+        """
+        return []
 
     def get_params(self, deep: bool = False) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}

@@ -81,10 +81,19 @@ class Registry:
             if key not in known:
                 raise unknown(f"parameter of the {kind} '{name}':", key, known)
             check_type(f"{kind}.{key}", value, known[key])
-        built = target(**parameters)
-        if isinstance(built, Configurable):
-            built.check_settings()
-        return built
+        return _checked(target(**parameters))
+
+    def instance(self, kind: str, given: Any) -> Any:
+        """A plugin from its name, its class or itself, with its settings checked."""
+        if isinstance(given, str):
+            return self.build(kind, given)
+        return _checked(given() if isinstance(given, type) else given)
+
+
+def _checked(plugin: Any) -> Any:
+    if isinstance(plugin, Configurable):  # A data set is a plain function.
+        plugin.check_settings()
+    return plugin
 
 
 @cache

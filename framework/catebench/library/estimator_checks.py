@@ -10,10 +10,12 @@ import pandas as pd
 from catebench.contracts.estimator import CateEstimator
 from catebench.core.errors import Unsupported
 from catebench.core.randomness import generator
+from catebench.core.registry import registry
 from catebench.data.sample import Sample
 from catebench.fitting.forest_learner import ForestLearner
-from catebench.library.compare import Candidate, built
 from catebench.stats.averages import mean_with_error
+
+Candidate = str | type[CateEstimator] | CateEstimator
 
 _COVARIATES = ["age", "income", "city"]
 
@@ -34,7 +36,7 @@ def check_estimator(estimator: Candidate) -> list[CheckResult]:
 
 
 def run_checks(estimator: Candidate) -> Iterator[CheckResult]:
-    candidate = built("estimator", estimator)
+    candidate = registry().instance("estimator", estimator)
     for check in _CHECKS:
         name = check.__name__.strip("_")
         try:

@@ -8,12 +8,7 @@ import numpy as np
 from catebench.core.errors import Unsupported
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import generator, seed_sequence
-from catebench.core.setting_checks import (
-    MAX_LEAF,
-    MAX_TREES,
-    require_count,
-    require_number,
-)
+from catebench.core.setting_checks import MAX_LEAF, MAX_TREES, require_count, require_number
 from catebench.trees.bagging import (
     BAG,
     Bags,

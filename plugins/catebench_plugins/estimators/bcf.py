@@ -7,9 +7,7 @@ import pandas as pd
 
 from catebench import CateEstimator, Sample, Unsupported
 from catebench.core.randomness import derive_seed
-from catebench.core.setting_checks import (
-    require_count,
-)
+from catebench.core.setting_checks import require_count
 
 try:
     from stochtree import BCFModel

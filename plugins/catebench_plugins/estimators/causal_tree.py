@@ -8,12 +8,7 @@ import numpy as np
 from catebench import Sample
 from catebench.contracts.tree_node import Node
 from catebench.core.errors import require_choice
-from catebench.core.setting_checks import (
-    MAX_LEAF,
-    require_count,
-    require_number,
-    require_switch,
-)
+from catebench.core.setting_checks import MAX_LEAF, require_count, require_number, require_switch
 from catebench.inference.estimate import Estimate
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import CONTRAST, Rule

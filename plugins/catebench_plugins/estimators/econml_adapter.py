@@ -16,11 +16,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from catebench import CateEstimator, InputError, Sample, Unsupported
 from catebench.core.errors import require_choice
 from catebench.core.randomness import derive_seed
-from catebench.core.setting_checks import (
-    MAX_LEAF,
-    MAX_TREES,
-    require_count,
-)
+from catebench.core.setting_checks import MAX_LEAF, MAX_TREES, require_count
 from catebench.stats.averages import independent_columns
 
 

@@ -8,12 +8,7 @@ import pandas as pd
 from catebench import CateEstimator, Sample
 from catebench.core.errors import require_choice
 from catebench.core.randomness import derive_seed
-from catebench.core.setting_checks import (
-    MAX_LEAF,
-    MAX_TREES,
-    require_count,
-    require_number,
-)
+from catebench.core.setting_checks import MAX_LEAF, MAX_TREES, require_count, require_number
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
 

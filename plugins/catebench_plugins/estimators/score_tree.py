@@ -6,10 +6,7 @@ import numpy as np
 
 from catebench import Sample
 from catebench.core.errors import require_choice
-from catebench.core.setting_checks import (
-    MAX_LEAF,
-    require_count,
-)
+from catebench.core.setting_checks import MAX_LEAF, require_count
 from catebench.inference.estimate import Estimate, too_few
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule

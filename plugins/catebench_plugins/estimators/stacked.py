@@ -8,10 +8,7 @@ import pandas as pd
 from catebench import CateEstimator, Sample
 from catebench.contracts.regressor import CrossFit, Problem
 from catebench.core.randomness import derive_seed, generator
-from catebench.core.setting_checks import (
-    MAX_TREES,
-    require_count,
-)
+from catebench.core.setting_checks import MAX_TREES, require_count
 from catebench.data.sample import N_FOLDS, propensity_bounds
 from catebench.fitting.regressors import cross_fit
 from catebench.stats.averages import weighted_mean

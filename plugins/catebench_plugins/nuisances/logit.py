@@ -8,16 +8,9 @@ import pandas as pd
 from catebench import InputError, Sample
 from catebench.core.cache import Arrays
 from catebench.core.fingerprint import fingerprint
-from catebench.core.setting_checks import (
-    MAX_TREES,
-    require_count,
-    require_number,
-)
+from catebench.core.setting_checks import MAX_TREES, require_count, require_number
 from catebench.data.columns import find_columns
-from catebench.data.privacy import (
-    TOO_FEW,
-    singles_out,
-)
+from catebench.data.privacy import TOO_FEW, singles_out
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.stats.logit import logistic
 from catebench.stats.stepwise import StepwiseLogit

@@ -5,9 +5,7 @@ from functools import partial
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.data.privacy import (
-    too_few,
-)
+from catebench.data.privacy import too_few
 from catebench.display.drawing import Figure
 from catebench.inference.nesting import Pair, ks_test, potential_and_simulated
 from catebench_plugins.analyses.summaries import COARSENED, distribution_curves, take

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import HeldOut
-from catebench.data.privacy import (
-    too_few,
-)
+from catebench.data.privacy import too_few
 from catebench.inference.bands import pointwise_band
 from catebench.stats.quantiles import quantile_groups
 

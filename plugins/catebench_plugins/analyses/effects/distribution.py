@@ -6,10 +6,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.data.privacy import (
-    coarsened,
-    safe_quantiles,
-)
+from catebench.data.privacy import coarsened, safe_quantiles
 from catebench.display.drawing import Figure, band
 from catebench.stats.averages import critical_value, weighted_mean, weighted_variance
 from catebench.stats.quantiles import weighted_ranks

@@ -7,15 +7,8 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.core.setting_checks import (
-    require_count,
-    require_level,
-)
-from catebench.data.privacy import (
-    MIN_UNITS,
-    count_units,
-    safe_range,
-)
+from catebench.core.setting_checks import require_count, require_level
+from catebench.data.privacy import MIN_UNITS, count_units, safe_range
 from catebench.display.drawing import BLUE, ORANGE, Figure, wrapped, zero_line
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.effects.by_outcome import CORRECTED, mean_effects

@@ -6,13 +6,8 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut, Sample
-from catebench.core.setting_checks import (
-    require_level,
-)
-from catebench.data.privacy import (
-    MIN_UNITS,
-    safe_quantiles,
-)
+from catebench.core.setting_checks import require_level
+from catebench.data.privacy import MIN_UNITS, safe_quantiles
 from catebench.display.drawing import draw_band
 from catebench.inference.bands import pointwise_band
 from catebench.stats.quantiles import Distribution

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.data.privacy import (
-    too_few,
-)
+from catebench.data.privacy import too_few
 from catebench.stats.quantiles import quantile_groups
 from catebench_plugins.analyses.summaries import (
     BLANKS,

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.core.setting_checks import (
-    require_number,
-)
+from catebench.core.setting_checks import require_number
 from catebench.display.drawing import Figure
 
 

@@ -3,12 +3,8 @@
 import numpy as np
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.core.setting_checks import (
-    require_level,
-)
-from catebench.data.privacy import (
-    TOO_FEW,
-)
+from catebench.core.setting_checks import require_level
+from catebench.data.privacy import TOO_FEW
 from catebench_plugins.analyses.effects.by_outcome import CORRECTED, mean_effects
 
 # The untreated outcome, as a multiple of the first reference line: above, up to, and the sign.

@@ -5,10 +5,7 @@ import pandas as pd
 
 from catebench import Findings, HeldOut, Sample, Unsupported
 from catebench.contracts.tree_node import Node
-from catebench.core.setting_checks import (
-    require_level,
-    require_numbers,
-)
+from catebench.core.setting_checks import require_level, require_numbers
 from catebench.inference.estimate import pairwise_tests
 from catebench.inference.node_effects import node_estimates, node_table
 from catebench.stats.balance import arm_moments, standardised_difference

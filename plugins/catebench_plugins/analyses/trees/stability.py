@@ -6,9 +6,7 @@ from catebench import Analysis, Findings, HeldOut
 from catebench.contracts.tree_node import Node
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import derive_seed
-from catebench.core.setting_checks import (
-    require_count,
-)
+from catebench.core.setting_checks import require_count
 
 
 class Stability(Analysis):
