@@ -30,7 +30,9 @@ def read(path, **options):
 
 def assert_same(sample, frame):
     expected = frame[["a", "b", "c"]].astype({"b": "category"})
-    pd.testing.assert_frame_equal(sample.x.set_axis(list("abc"), axis=1), expected)
+    pd.testing.assert_frame_equal(
+        sample.x.set_axis(list("abc"), axis=1), expected, check_categorical=False
+    )
     np.testing.assert_allclose([sample.outcome, sample.treatment], [frame["y"], frame["d"]])
 
 

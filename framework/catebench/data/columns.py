@@ -10,11 +10,20 @@ import numpy as np
 import pandas as pd
 
 from catebench.core.errors import InputError, unknown
+from catebench.data.values import days, is_time, plainly_stored
 
 Names = str | Iterable[Any]
 
+_WORDS = {"": None, "true": "1", "false": "0"}
 _PLAIN_ARMS = [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("treated", "untreated")]
 _PLAIN_ARMS += [("treated", "control"), ("treatment", "control")]
+
+
+def listed(values: Any) -> list[Any]:
+    """None, one value or several, as a list."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]
 
 
 def find_column(available: Iterable[Any], name: Any, role: str = "column") -> Any:
@@ -36,9 +45,7 @@ def find_columns(frame: pd.DataFrame, names: Names, role: str, taken: dict[Any, 
         by_name[plain_name(column)].append(column)
     free = [column for column in frame.columns if column not in taken]
     found: list[Any] = []
-    for name in (
-        list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    ):
+    for name in listed(names):
         if plain_name(name) not in by_name and (name == "all" or set("*?") & set(str(name))):
             pattern = "*" if name == "all" else plain_name(name).replace("[", "[[]")
             matches = [
@@ -57,15 +64,22 @@ def find_columns(frame: pd.DataFrame, names: Names, role: str, taken: dict[Any, 
 
 
 def as_numbers(column: pd.Series, role: str) -> np.ndarray:
-    """A column as floats, with NaN for missing. Text and infinite values are refused."""
+    """A column as floats, with NaN for missing, and dates and durations in days.
+
+    Text and infinite values are refused.
+    """
+    column = plainly_stored(column)
+    if is_time(column):
+        return days(column)
     if not pd.api.types.is_numeric_dtype(column):
-        values = column.astype(object)
-        column = pd.to_numeric(values, errors="coerce")
-        if len(text := values[values.notna() & column.isna()]):
+        values = column.astype(str).str.strip()
+        values = values.mask(values.str.lower().isin(_WORDS), values.str.lower().map(_WORDS))
+        if len(text := values[values.notna() & pd.to_numeric(values, errors="coerce").isna()]):
             raise InputError(
                 f"The {role} '{column.name}' must be numeric, but holds '{text.iloc[0]}'. "
                 "Recode it as a number, or as missing (data.missing)."
             )
+        column = values.astype(float)  # Exact, unlike to_numeric.
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     if count := np.isinf(numbers).sum():
         raise InputError(
@@ -80,9 +94,9 @@ def as_treatment(column: pd.Series, treated: Any = None, control: Any = None) ->
     codes, values = pd.factorize(column)
     spellings = [_arm(value) for value in values]
     arms = sorted(set(spellings))
-    listed = ", ".join(arms[:6]) + (", ..." if len(arms) > 6 else "")
+    shown = ", ".join(arms[:6]) + (", ..." if len(arms) > 6 else "")
     if len(arms) < 2:
-        held = f"only the value {listed}" if arms else "no value"
+        held = f"only the value {shown}" if arms else "no value"
         raise InputError(
             f"The treatment '{column.name}' has {held}, so one arm at most. "
             "The data must hold treated and control rows."
@@ -98,7 +112,7 @@ def as_treatment(column: pd.Series, treated: Any = None, control: Any = None) ->
         chosen = {key: value or others[0] for key, value in chosen.items()}
     if None in chosen.values() or chosen["treated"] == chosen["control"]:
         raise InputError(
-            f"The treatment '{column.name}' has {len(arms)} values ({listed}). "
+            f"The treatment '{column.name}' has {len(arms)} values ({shown}). "
             "Name the two to compare with data.treated and data.control, or remove any row "
             "of totals or units."
         )
@@ -123,7 +137,7 @@ def _arm(value: Any) -> str:
     try:
         return f"{float(str(value)):.15g}"
     except ValueError:
-        return plain_name(value)
+        return " ".join(plain_name(value).split())
 
 
 def plain_name(name: Any) -> str:

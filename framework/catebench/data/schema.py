@@ -1,7 +1,7 @@
 """What each covariate is, and the encodings that estimators need."""
 
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +11,23 @@ import pandas as pd
 
 from catebench.core.errors import InputError
 from catebench.data.columns import as_numbers, find_column
+from catebench.data.levels import (
+    MAX_LEVELS,
+    as_levels,
+    count_spellings,
+    group_spellings,
+    is_like_ids,
+)
+from catebench.data.values import is_time, plainly_stored
 
-MAX_LEVELS = 1_000
 # Digits with what people type around them: 1,234 or $5 or 12% or <5 or (3).
 _NUMBER_LIKE = re.compile(r"[-+\u2212(<>$€£\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[-+%)$€£\s]*")
-_DATE_LIKE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME_LIKE = re.compile(
+    rf"\d{{1,4}}([-/.])\w{{1,3}}\1\d{{2,4}}(\b|T)|\d+:\d\d(:\d\d)?( ?[ap]m)?$"
+    rf"|(\d\d?\w* ?{_MONTH}|{_MONTH} \d\d?\w*),? ?\d{{4}}|\d{{4}}年\d+月\d+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -24,25 +36,34 @@ class Covariate:
     levels: tuple[str, ...] | None  # None for a number
     median: float = 0.0
     has_missing: bool = False
+    merged: tuple[tuple[str, ...], ...] = ()  # a level, then its other spellings in the data
 
     @classmethod
     def of(cls, column: pd.Series) -> "Covariate":
-        if (levels := _levels(column)) is not None:
-            return cls(column.name, levels, has_missing=bool(_text(column).isna().any()))
-        values = _numbers(column)
+        column = plainly_stored(column)
+        if counts := _level_counts(column):
+            spellings = group_spellings(counts)
+            if not isinstance(column.dtype, pd.CategoricalDtype):
+                spellings.sort()
+            return cls(
+                column.name,
+                tuple(group[0] for group in spellings),
+                has_missing=counts.total() < len(column),
+                merged=tuple(group for group in spellings if len(group) > 1),
+            )
+        values = as_numbers(column, "covariate")
         missing = np.isnan(values)
         median = 0.0 if missing.all() else float(np.median(values[~missing]))
         return cls(column.name, None, median, bool(missing.any()))
 
     def read(self, column: pd.Series) -> np.ndarray | pd.Categorical:
         if self.levels is None:
-            return _numbers(column)
+            return as_numbers(column, "covariate")
         if isinstance(column.dtype, pd.CategoricalDtype) and (
             tuple(column.cat.categories) == self.levels
         ):
-            return column.array
-        levels = pd.Index(self.levels, dtype=str)
-        return pd.Categorical.from_codes(levels.get_indexer(_text(column)), levels)
+            return column.array.as_unordered()
+        return as_levels(column, self.levels)
 
 
 @dataclass(frozen=True)
@@ -121,54 +142,45 @@ class Schema:
         return [one.read(frame[name]) for one, name in zip(self.covariates, names, strict=True)]
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    if _is_date(column):
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta("1D")
-    elif not pd.api.types.is_numeric_dtype(column):
-        column = _text(column)
-    return as_numbers(column, "covariate")
-
-
-def _is_date(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) in ("date", "datetime", "datetime64")
-
-
-def _text(column: pd.Series) -> pd.Series:
-    """Values as text without outer spaces; 1 and 1.0 are the same, and a blank is missing."""
-    codes, values = pd.factorize(column)
-    text = [f"{v:.15g}" if isinstance(v, float | bool) else str(v).strip() for v in values]
-    spelled = np.array(
-        [*(unicodedata.normalize("NFC", value) or None for value in text), None], dtype=object
-    )
-    return pd.Series(spelled[codes], name=column.name, dtype=object)
-
-
-def _levels(column: pd.Series) -> tuple[str, ...] | None:
-    """The levels of a category, or None for numbers, also where they are stored as text."""
-    if pd.api.types.is_numeric_dtype(column) or _is_date(column):
+def _level_counts(column: pd.Series) -> Counter[str] | None:
+    """The rows with each spelling of a category, or None for numbers, also as text."""
+    if pd.api.types.is_numeric_dtype(column) or is_time(column):
         return None
-    counts = _text(column).value_counts()
-    if counts.empty:
-        return None
+    counts = count_spellings(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        looks_numeric = np.array([bool(_NUMBER_LIKE.fullmatch(value)) for value in counts.index])
-        not_numbers = counts.index[pd.to_numeric(counts.index, errors="coerce").isna()]
+        texts = pd.Index(list(counts), dtype=object)
+        not_numbers = texts[pd.to_numeric(texts, errors="coerce").isna()]
         if not_numbers.empty:
             return None
-        if np.mean([bool(_DATE_LIKE.match(value)) for value in counts.index]) >= 0.5:
-            raise InputError(
-                f"The covariate '{column.name}' looks like dates in no one spelling, such as "
-                f"'{counts.index[-1]}'. Convert it to dates, or name it in data.categorical."
-            )
-        if max(looks_numeric.mean(), counts[looks_numeric].sum() / counts.sum()) >= 0.5:
-            raise InputError(
-                f"The covariate '{column.name}' looks numeric, but holds '{not_numbers[0]}'. "
-                "Correct that value, declare it in data.missing, or, if the column is a "
-                "category, name it in data.categorical (in Python, give it the category dtype)."
-            )
-    if len(counts) > MAX_LEVELS:
+        _check_is_category(column.name, counts, not_numbers)
+    if len(counts) > MAX_LEVELS and (levels := len(group_spellings(counts))) > MAX_LEVELS:
         raise InputError(
-            f"The covariate '{column.name}' has {len(counts):,} levels; the limit is "
+            f"The covariate '{column.name}' has {levels:,} levels; the limit is "
             f"{MAX_LEVELS:,}. Group its levels, or leave it out if it is an id."
         )
-    return tuple(sorted(counts.index))
+    return counts
+
+
+def _check_is_category(name: Any, counts: Counter[str], not_numbers: pd.Index) -> None:
+    """Refuse text that is more likely spoilt dates, spoilt numbers or ids."""
+    otherwise = "or, if the column is a category, name it in data.categorical."
+    no_times = [text for text in counts if not _TIME_LIKE.match(text)]
+    if len(no_times) <= len(counts) / 2:
+        raise InputError(
+            f"The covariate '{name}' looks like dates or times, but holds '{no_times[0]}'. "
+            f"Correct that value, declare it in data.missing, {otherwise}"
+            if no_times
+            else f"The covariate '{name}' looks like dates or times, such as '{not_numbers[0]}', "
+            f"but not all are valid and in one spelling. Convert them to dates, {otherwise}"
+        )
+    numeric = [count for text, count in counts.items() if _NUMBER_LIKE.fullmatch(text)]
+    if max(len(numeric) / len(counts), sum(numeric) / counts.total()) >= 0.5:
+        raise InputError(
+            f"The covariate '{name}' looks numeric, but holds '{not_numbers[0]}'. "
+            f"Correct that value, declare it in data.missing, {otherwise}"
+        )
+    if is_like_ids(levels := len(group_spellings(counts)), counts.total()):
+        raise InputError(
+            f"The covariate '{name}' has {levels:,} levels in {counts.total():,} rows, like an id "
+            f"or free text. Leave it out, convert it to numbers, {otherwise}"
+        )

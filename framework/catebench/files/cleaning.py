@@ -1,158 +1,166 @@
-"""Give each column of a file its type, its missing values and its labels."""
+"""Give each column its type, its missing values and its labels."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from catebench import InputError, Study
-from catebench.core.errors import require_choice
-from catebench.data.columns import find_columns, plain_arms
-from catebench.files import spelling
-from catebench.files.layout import Table
+from catebench.core.errors import InputError
+from catebench.data.levels import is_like_ids, level_text
+from catebench.data.values import is_time, plainly_stored
+from catebench.files import labels, spelling
+from catebench.files.missing import without_missing
+from catebench.files.source import Table
+from catebench.files.times import times
+from catebench.files.usage import Usage
 
-_NO_ANSWER = re.compile(
-    r"refus|don.?t know|do not know|missing|not applicable|inapplicable|no answer|skip"
-    r"|non.?interview",
-    re.IGNORECASE,
-)
+_MANY_TIMES = 50  # levels, from which a category of dates is taken for dates
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Cleaning:
-    missing: Any = None  # codes, or a mapping from columns to codes; "negative" is every such one
-    categorical: Any = None
+    """Cleans a table's columns in place. A doubt stops the run only if the column is in use."""
+
+    table: Table
+    usage: Usage
+    codes: dict[Any, list[Any]]  # for missing, by column
+    arms: dict[str, Any]  # `treated` and `control`, where given; a code becomes its label
     decimal: str | None = None
+    usual_mark: str | None = None
     dayfirst: bool | None = None
+    keeps_non_answers: bool = False
+    doubts: dict[Any, InputError] = field(default_factory=dict)  # about the spare columns
 
+    def run(self) -> None:
+        columns = self.table.columns
+        for name in list(columns):
+            with self._noting_doubts(name):
+                columns[name] = self._stored(columns.pop(name).rename(name))
+        ambiguous: dict[Any, dict[str, np.ndarray]] = {}
+        for name in list(columns):
+            with self._noting_doubts(name):
+                ambiguous |= self._read_text(name)
+        # The columns that fit one decimal mark only settle it for the others.
+        shown = set(self.table.marks.values()) or set(filter(None, [self.usual_mark]))
+        for name, found in ambiguous.items():
+            with self._noting_doubts(name):
+                self._set_numbers(name, _settled(columns[name], found, shown))
+        for name in list(columns):
+            with self._noting_doubts(name):
+                self._apply_labels(name)
+            if name in self.usage.categories:
+                columns[name] = _as_category(columns[name])
 
-def clean(study: Study, table: Table, cleaning: Cleaning) -> Study:
-    """A doubt about a column stops the run only if the study uses that column."""
-    require_choice("data.decimal", cleaning.decimal, [".", ",", None])
-    roles, frame = study.roles, study.frame
-    used = {*roles.values(), *study.covariate_set("all")}
-    frame = frame.loc[:, ~frame.columns.duplicated(keep=False)]
-    categories = find_columns(frame, cleaning.categorical or [], "data.categorical", {})
-    codes = _missing_codes(frame, cleaning.missing, roles)
+    @contextmanager
+    def _noting_doubts(self, name: Any) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, OverflowError) as error:
+            doubt = error
+            if not isinstance(doubt, InputError):
+                doubt = InputError(f"Cannot read the column '{name}': {error}")
+            if name in self.usage.used:
+                raise doubt from None
+            self.doubts[name] = doubt
 
-    columns = {name: _without_blanks(frame[name], codes[name]) for name in frame}
-    # An id stays as written: 007 is not 7, and long ids do not fit a float.
-    kept_as_text = {roles.get("cluster"), *categories}
-    text = {
-        name: column.astype(str)
-        for name, column in columns.items()
-        if name not in kept_as_text and _holds_text(column)
-    }
-    columns |= _typed(text, used, cleaning, table.separator)
-    columns = {name: _without_codes(column, codes[name]) for name, column in columns.items()}
-
-    changes: dict[str, Any] = {}
-    for name in used & set(table.labels):
-        labels = table.labels[name]
-        if cleaning.missing != []:
-            _refuse_non_answers(columns[name], labels)
-        is_labelled = columns[name].dropna().isin(list(labels)).all()
-        if name == roles["treatment"] and is_labelled:
-            columns[name], changes = _labelled_treatment(columns[name], labels, study)
-        elif name not in roles.values() and is_labelled and columns[name].nunique() > 2:
-            columns[name] = columns[name].map(labels).astype("category")
-    for name in categories:
-        columns[name] = columns[name].astype("category")
-    return replace(study, frame=pd.DataFrame(columns), **changes)
-
-
-def _missing_codes(
-    frame: pd.DataFrame, declared: Any, roles: dict[str, Any]
-) -> dict[Any, list[Any]]:
-    codes: dict[Any, list[Any]] = {name: [] for name in frame}
-    if not isinstance(declared, dict):
-        # A code for the whole file passes over ids, where any number is as good as another.
-        everywhere = [name for name in frame if name != roles.get("cluster")]
-        return codes | dict.fromkeys(everywhere, _listed(declared))
-    for pattern, values in declared.items():
-        for name in find_columns(frame, pattern, "data.missing", {}):
-            codes[name] = codes[name] + _listed(values)
-    return codes
-
-
-def _listed(values: Any) -> list[Any]:
-    return [] if values is None else values if isinstance(values, list) else [values]
-
-
-def _holds_text(column: pd.Series) -> bool:
-    kind = pd.api.types.infer_dtype(column)
-    return kind in ("string", "mixed", "mixed-integer") and column.notna().any()
-
-
-def _without_blanks(column: pd.Series, codes: list[Any]) -> pd.Series:
-    if not _holds_text(column):
+    def _stored(self, column: pd.Series) -> pd.Series:
+        name = column.name
+        codes = self.codes[name]
+        codes = codes + labels.labelled_as(self.table.value_labels.get(name, {}), codes)
+        column = without_missing(plainly_stored(column), codes)
+        if isinstance(column.dtype, pd.CategoricalDtype) and not self._is_as_written(name):
+            # R and pandas make a category of any text, names and dates included.
+            levels = plainly_stored(pd.Series(column.cat.remove_unused_categories().cat.categories))
+            are_times = len(levels) > _MANY_TIMES and self._are_times(levels.rename(name))
+            if are_times or is_like_ids(len(levels), column.count()):
+                return without_missing(plainly_stored(column.astype(object)), codes)
         return column
-    if pd.api.types.infer_dtype(column) == "string":
-        text = column.astype(str).str.strip()
-        return text.mask(text.str.fullmatch(spelling.MISSING) | text.isin(list(map(str, codes))))
-    # A spreadsheet column of numbers or dates, with some cells of text.
-    is_text = column.map(lambda cell: isinstance(cell, str))
-    return column.mask(is_text, _without_blanks(column[is_text], codes)).infer_objects()
+
+    def _are_times(self, values: pd.Series) -> bool:
+        return is_time(values) or times(values.astype(str), self.dayfirst) is not None
+
+    def _is_as_written(self, name: Any) -> bool:
+        # 007 is not 7, and long ids do not fit a float.
+        return name in self.usage.ids or name in self.usage.categories
+
+    def _read_text(self, name: Any) -> dict[Any, dict[str, np.ndarray]]:
+        """Make numbers or times of a column of text. Numbers with two readings are returned."""
+        column = self.table.columns[name]
+        if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
+            return {}
+        found = {}
+        if not self._is_as_written(name):
+            text = column.mask(_is_number(column)).astype(str)
+            found = spelling.readings(pa.array(text), self.decimal)
+        if spelling.is_ambiguous(found):
+            return {name: found}
+        if found:
+            self.table.marks.update({name: min(found)} if len(found) == 1 else {})
+            self._set_numbers(name, found.popitem()[1])
+            return {}
+        if column.dtype == object:
+            column = self.table.columns[name] = column.map(level_text, "ignore").astype(str)
+        # Arms such as "3 days" and "6 days" are named as they are written.
+        if self._is_as_written(name) or name == self.usage.roles.get("treatment"):
+            return {}
+        parsed = times(column, self.dayfirst)
+        # A condition such as slot == '08:00' needs the text.
+        if parsed is not None and not (parsed.dtype.kind == "m" and name in self.usage.as_text):
+            self.table.columns[name] = without_missing(parsed, self.codes[name])
+        return {}
+
+    def _set_numbers(self, name: Any, numbers: np.ndarray) -> None:
+        cells = self.table.columns[name]
+        is_number = _is_number(cells)
+        numbers[is_number] = cells[is_number].to_numpy(float)
+        column = pd.Series(numbers, name=name, copy=False)
+        self.table.columns[name] = without_missing(column, self.codes[name])
+
+    def _apply_labels(self, name: Any) -> None:
+        columns, usage = self.table.columns, self.usage
+        if not (value_labels := self.table.value_labels.get(name)):
+            return
+        column = columns[name]
+        if names := labels.level_names(column, value_labels):
+            is_free = name not in usage.roles.values() and name not in usage.as_codes
+            is_asked_for = name in usage.categories or name in usage.as_text
+            # A treatment that nobody has declared yet must not lose what its labels say.
+            is_swapped = name not in usage.used and labels.are_arms_swapped(names)
+            if name == usage.roles.get("treatment"):
+                columns[name], self.arms = labels.labelled_treatment(column, names, self.arms)
+            elif is_free and (len(names) > 2 or is_asked_for or is_swapped):
+                columns[name] = labels.as_category(column, names)
+        if not self.keeps_non_answers:
+            labels.refuse_non_answers(column, value_labels)
 
 
-def _without_codes(column: pd.Series, codes: list[Any]) -> pd.Series:
-    if not codes:
+def _is_number(column: pd.Series) -> np.ndarray:
+    """The cells of a spreadsheet's column that are numbers already, among cells of text."""
+    if column.dtype != object:
+        return np.zeros(len(column), dtype=bool)
+    return np.array([isinstance(cell, Real) for cell in column])
+
+
+def _settled(text: pd.Series, found: dict[str, np.ndarray], shown: set[str]) -> np.ndarray:
+    if len(shown) == 1:
+        return found[min(shown)]
+    example = text[np.abs(found["."] - found[","]) > 0].iloc[0]
+    raise InputError(
+        f"In '{text.name}', {example} can hold a decimal mark or a thousands separator. "
+        """Set data.decimal=. or "data.decimal=','"."""
+    )
+
+
+def _as_category(column: pd.Series) -> pd.Series:
+    """Codes are in the order of their numbers, whether they were stored as text or not."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
         return column
-    is_code = column.isin(codes)
-    if "negative" in codes and pd.api.types.is_numeric_dtype(column):
-        is_code |= column < 0
-    return column.mask(is_code)
-
-
-def _typed(
-    text: dict[Any, pd.Series], used: set[Any], cleaning: Cleaning, separator: str | None
-) -> dict[Any, pd.Series]:
-    """Numbers and dates. The columns that fit one decimal mark only settle it for the others."""
-    marks = [cleaning.decimal] if cleaning.decimal else [".", ","]
-    readings = {
-        name: {mark: read for mark in marks if (read := spelling.numbers(column, mark)) is not None}
-        for name, column in text.items()
-    }
-    shown = {next(iter(reading)) for reading in readings.values() if len(reading) == 1}
-    shown = shown or ({"."} if separator == "," else set())
-    typed = {}
-    for name, reading in readings.items():
-        if not reading:
-            parsed = spelling.dates(text[name], cleaning.dayfirst, strict=name in used)
-            typed[name] = text[name] if parsed is None else parsed
-        elif len(reading) == 1 or reading["."].equals(reading[","]):
-            typed[name] = next(iter(reading.values()))
-        elif len(shown) == 1:
-            typed[name] = reading[min(shown)]
-        elif name in used:
-            example = text[name][reading["."].ne(reading[","]) & text[name].notna()].iloc[0]
-            raise InputError(
-                f"In '{name}', {example} can hold a decimal mark or a thousands separator. "
-                """Set data.decimal=. or "data.decimal=','"."""
-            )
-    return typed
-
-
-def _refuse_non_answers(column: pd.Series, labels: dict[Any, str]) -> None:
-    codes = [code for code, label in labels.items() if _NO_ANSWER.search(str(label))]
-    if present := [code for code in codes if (column == code).any()]:
-        listed = ",".join(f"{code:g}" if isinstance(code, float) else str(code) for code in present)
-        raise InputError(
-            f"'{column.name}' holds codes labelled like '{labels[present[0]]}'. Declare them with "
-            f"data.missing.{column.name}=[{listed}], or keep them as values with data.missing=[]."
-        )
-
-
-def _labelled_treatment(
-    column: pd.Series, labels: dict[Any, str], study: Study
-) -> tuple[pd.Series, dict[str, Any]]:
-    """The labels decide where they are plain or asked for; otherwise the codes do."""
-    chosen = {"treated": study.treated, "control": study.control}
-    by_label = column.map(labels)
-    if all(value is None for value in chosen.values()):
-        is_coded = plain_arms(column.dropna().unique()) and not plain_arms(
-            by_label.dropna().unique()
-        )
-        return (column if is_coded else by_label), {}
-    return by_label, {key: labels.get(value, value) for key, value in chosen.items()}
+    column = column.astype("category")
+    levels = column.cat.categories
+    numbers = pd.to_numeric(levels, errors="coerce")
+    return column if numbers.hasnans else column.cat.reorder_categories(levels[numbers.argsort()])

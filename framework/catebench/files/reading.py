@@ -1,110 +1,72 @@
-"""Each format through its library. Text stays text here; `cleaning` gives it a type."""
+"""Open a file in the format that its extension names, and read columns from it."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import pyarrow.csv
-import pyarrow.parquet
+from catebench.core.errors import InputError, unknown
+from catebench.files.formats import statistical
+from catebench.files.formats.arrow import open_parquet
+from catebench.files.formats.excel import open_excel
+from catebench.files.formats.r_data import open_r_data
+from catebench.files.formats.text import open_text
+from catebench.files.layout import Layout
+from catebench.files.source import FileError, Source, Table
 
-from catebench import InputError
-from catebench.core.errors import unknown
-from catebench.data.validation import MAX_CELLS, MAX_ROWS
-from catebench.files.layout import (
-    HEADER_WITHIN,
-    Layout,
-    Table,
-    count_named,
-    header_row,
-    under_header,
-)
-from catebench.files.text import read_text
+_OPENERS: dict[str, Callable[[Path, Layout], Source]] = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], open_excel),
+    **dict.fromkeys([".rda", ".rdata", ".rds"], open_r_data),
+    **dict.fromkeys([".parquet", ".pq"], open_parquet),
+    **dict.fromkeys(statistical.FORMATS, statistical.open_statistical),
+}
 
 
-def read_table(path: Path, layout: Layout) -> Table:
+def open_file(path: Path, layout: Layout) -> Source:
     if not path.is_file():
         nearby = [other.name for other in path.parent.glob("*.*")]
         hint = str(unknown("file", path.name, nearby)).partition("'. ")[2] if nearby else ""
         raise InputError(f"There is no file '{path}' (data.path). {hint}".strip())
+    opener = _OPENERS.get(path.suffix.lower(), open_text)
+    with _explained(path, is_whole=True):
+        source = opener(path, layout)
+
+    def read(names: list[Any], as_written: Collection[Any]) -> Table:
+        with _explained(path, is_whole=opener is open_text):
+            return source.read(names, as_written)
+
+    return replace(source, read=read)
+
+
+@contextmanager
+def _explained(path: Path, is_whole: bool) -> Iterator[None]:
     try:
-        table = _READERS.get(path.suffix.lower(), read_text)(path, layout)
+        yield
     except InputError:
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
-        raise InputError(f"Cannot read '{path}': {str(error).strip()}") from error
-    frame = table.frame.rename(columns=lambda name: str(name).strip())
-    return Table(frame.reset_index(drop=True), table.labels, table.separator)
-
-
-def _excel(path: Path, layout: Layout) -> Table:
-    options: dict[str, Any] = {"header": None, "dtype": object, "keep_default_na": False}
-    sheets = pd.read_excel(path, None, engine="calamine", **options)
-    tops = {name: sheet.head(HEADER_WITHIN).to_numpy().tolist() for name, sheet in sheets.items()}
-    scores = {
-        name: max(count_named(row, layout) for row in top) for name, top in tops.items() if top
-    }
-    name = _choose(sheets, [n for n, s in scores.items() if s == max(scores.values())], layout)
-    return Table(under_header(sheets[name].iloc[header_row(tops[name], layout) :]).infer_objects())
-
-
-def _r_data(path: Path, layout: Layout) -> Table:
-    import rdata
-
-    with warnings.catch_warnings(action="ignore"):  # It warns of each R class that it passes over.
-        content = rdata.read_rda(path, default_encoding=layout.encoding or "utf-8")
-    objects = content if isinstance(content, dict) else {"": content}
-    frames = {name: value for name, value in objects.items() if isinstance(value, pd.DataFrame)}
-    return Table(frames[_choose(frames, list(frames), layout)])
-
-
-def _choose(tables: dict[Any, Any], candidates: list[Any], layout: Layout) -> Any:
-    if layout.sheet is not None:
-        if str(layout.sheet) not in tables:
-            raise unknown("data.sheet", layout.sheet, tables)
-        return str(layout.sheet)
-    if len(candidates) != 1:
-        held = ", ".join(map(str, candidates)) or "none"
-        raise InputError(f"The file must hold one table of data ({held}). Set data.sheet.")
-    return candidates[0]
-
-
-def _parquet(path: Path, layout: Layout) -> Table:
-    described = pyarrow.parquet.read_metadata(path)
-    _check_file_size(described.num_rows, described.num_columns)
-    frame = pd.read_parquet(path)
-    return Table(frame.reset_index() if any(frame.index.names) else frame)
-
-
-def _statistical(function: str) -> Callable[[Path, Layout], Table]:
-    def read(path: Path, layout: Layout) -> Table:
-        import pyreadstat
-
-        reader = getattr(pyreadstat, function)
-        options = {"encoding": layout.encoding} if layout.encoding else {}
-        described = reader(str(path), metadataonly=True, **options)[1]
-        _check_file_size(described.number_rows or 0, described.number_columns)
-        frame, described = reader(str(path), **options)
-        return Table(frame, described.variable_value_labels)
-
-    return read
-
-
-def _check_file_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
-        raise InputError(
-            f"The file has {rows:,} rows and {columns:,} columns; the limits are {MAX_ROWS:,} rows "
-            f"and {MAX_CELLS:,} cells. Save the part that you need."
+        problem = str(error).strip()
+        is_encoding = isinstance(error, UnicodeError) or any(
+            words in problem.lower() for words in ("encoding", "character set")
         )
+        cure = ". Set data.encoding to the file's, such as cp1250 or gbk." if is_encoding else ""
+        kind = FileError if is_whole else InputError
+        raise kind(f"Cannot read '{path}': {problem}{cure}") from error
 
 
-_READERS: dict[str, Callable[[Path, Layout], Table]] = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], _excel),
-    **dict.fromkeys([".rda", ".rdata", ".rds"], _r_data),
-    **dict.fromkeys([".parquet", ".pq"], _parquet),
-    **dict.fromkeys([".sav", ".zsav"], _statistical("read_sav")),
-    ".dta": _statistical("read_dta"),
-    ".sas7bdat": _statistical("read_sas7bdat"),
-    ".xpt": _statistical("read_xport"),
-}
+def read_readable(
+    source: Source, needed: list[Any], spare: list[Any], as_written: Collection[Any]
+) -> tuple[Table, dict[Any, InputError]]:
+    """The needed columns and the spare ones that can be read, and why the others cannot."""
+    try:
+        return source.read([*needed, *spare], as_written), {}
+    except InputError as error:
+        if not spare or isinstance(error, FileError):
+            raise
+        if not needed and len(spare) == 1:
+            return Table({}), {spare[0]: error}
+    half = 0 if needed else len(spare) // 2
+    first, first_doubts = read_readable(source, needed, spare[:half], as_written)
+    second, second_doubts = read_readable(source, [], spare[half:], as_written)
+    return first | second, first_doubts | second_doubts

@@ -10,7 +10,7 @@ from catebench import InputError, Study
 from catebench.core.errors import require_choice
 from catebench.data.columns import as_numbers, find_column
 from catebench.files.layout import Layout
-from catebench.files.reading import read_table
+from catebench.files.reading import open_file
 
 QUARTERS = np.arange(1, 8)
 HISTORY = {"earn": "ernpq", "afdc": "adcpq", "food": "fstpq"}
@@ -44,8 +44,17 @@ def jobs_first(
         raise InputError("data.path is required: MDRC's file. Or use data=jobs_first_synthetic.")
     for name in names or {}:
         require_choice("key in data.names:", name, _VARIABLES)
-    frame = read_table(Path(path).expanduser(), Layout()).frame
-    raw = pd.DataFrame({name: _variable(frame, name, names or {}) for name in _VARIABLES})
+    source = open_file(Path(path).expanduser(), Layout())
+    found = {name: _variable(source.names, name, names or {}) for name in _VARIABLES}
+    added = {name: find_column(source.names, name) for name in extra or []}
+    wanted = list(dict.fromkeys([*found.values(), *added.values()]))
+    frame = pd.DataFrame(source.read(wanted, [found["pufid"]]).columns)
+    raw = pd.DataFrame(
+        {
+            name: frame[column] if name == "pufid" else as_numbers(frame[column], "variable")
+            for name, column in found.items()
+        }
+    )
 
     people = pd.DataFrame(
         {
@@ -59,7 +68,7 @@ def jobs_first(
             "youngest": raw["yngchtru"],
             **{f"{new}_pre{q}": raw[f"{old}{q}"] for new, old in HISTORY.items() for q in QUARTERS},
             **{name: raw[name] for name in ["higrade", *_OTHERS]},
-            **{name: frame[find_column(frame.columns, name)] for name in extra or []},
+            **{name: frame[column] for name, column in added.items()},
         }
     )
     gaps = [name for name in [*_OTHERS, *(extra or [])] if people[name].isna().any()]
@@ -119,9 +128,9 @@ def study(panel: pd.DataFrame, title: str, **fields: Any) -> Study:
     )
 
 
-def _variable(frame: pd.DataFrame, name: str, names: dict[str, str]) -> Any:
+def _variable(available: list[str], name: str, names: dict[str, str]) -> Any:
     try:
-        column = frame[find_column(frame.columns, names.get(name, name), "variable")]
+        return find_column(available, names.get(name, name), "variable")
     except InputError as error:
-        raise InputError(f"{error} Say what your file calls it: data.names.{name}=NAME") from error
-    return column if name == "pufid" else as_numbers(column, "variable")
+        cure = f"Say what your file calls it: data.names.{name}=NAME"
+        raise InputError(f"{error.args[0]} {cure}") from error
