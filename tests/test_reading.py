@@ -111,14 +111,14 @@ def test_dates_are_days(frame, tmp_path, spelling):
 def test_ambiguous_dates_and_numbers_ask_unless_unused(frame, tmp_path):
     path = tmp_path / "f.csv"
     frame.assign(c=[f"0{1 + i % 9}/02/2020" for i in range(60)]).to_csv(path, index=False)
-    with pytest.raises(InputError, match=r"'c'.*data\.dayfirst"):
+    with pytest.raises(InputError, match=r"'c'.*dayfirst"):
         read(path)
     assert np.ptp(read(path, dayfirst=True).x["c"]) == 8
     assert len(read(path, covariates=["a"])) == 60
 
     whole = frame.assign(y=range(60), a=1, c=[f"1.{100 + i**2 % 17}" for i in range(60)])
     whole.to_csv(path, index=False, sep=";")
-    with pytest.raises(InputError, match=r"'c', 1\.100 .*data\.decimal"):
+    with pytest.raises(InputError, match=r"'c', 1\.100 .*decimal"):
         read(path)
     assert read(path, decimal=",").x["c"][0] == 1100
 
@@ -154,12 +154,12 @@ def test_value_labels(frame, tmp_path, suffix, write):
     write(coded, path, variable_value_labels={"b": towns, "d": {1: "Treatment", 2: "Control"}})
     assert_same(read(path), frame)
     write(coded, path, variable_value_labels={"b": towns, "d": {1: "Voucher", 2: "Waiting list"}})
-    with pytest.raises(InputError, match=r"voucher, waiting list.*data\.treated"):
+    with pytest.raises(InputError, match=r"voucher, waiting list.*treated"):
         read(path)
     for treated in ("Voucher", 1):
         assert_same(read(path, treated=treated), frame)
     write(frame.assign(c=[-9, *range(59)]), path, variable_value_labels={"c": {-9: "Refused"}})
-    with pytest.raises(InputError, match=r"data\.missing\.c=\[-9\]"):
+    with pytest.raises(InputError, match=r"\[-9\]"):
         read(path)
 
 

@@ -33,7 +33,8 @@ def _families_with(characters: frozenset[str]) -> tuple[str, ...]:
     if not characters:
         return ()
     offered = {family: _among(characters, path) for family, path in _installed().items()}
-    chosen, left = [], set(characters)
+    chosen: list[str] = []
+    left = set(characters)
     while True:
         best = max(offered, key=lambda family: len(offered[family] & left))
         if not offered[best] & left:
