@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
 from numbers import Integral
@@ -51,6 +51,11 @@ def _libraries(modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _openmp_threads() -> Any:
+    """OpenMP, which scikit-learn's boosting uses, keeps a limit for each calling thread."""
+    return _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=thread_count())
+
+
 @cache
 def core_count() -> int:
     """The cores that this process may use."""
@@ -80,7 +85,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     check_n_jobs("n_jobs", n_jobs)
     token = _budget.set(core_count() if n_jobs == -1 else n_jobs or _budget.get())
     try:
-        with _one_blas_thread:
+        with _one_blas_thread, nullcontext() if n_jobs is None else _openmp_threads():
             yield
     finally:
         _budget.reset(token)

@@ -80,7 +80,8 @@ class Registry:
         for key, value in parameters.items():
             if key not in known:
                 raise unknown(f"parameter of the {kind} '{name}':", key, known)
-            check_type(f"{kind}.{key}", value, known[key])
+            prefix = f"analysis.{name}" if kind == "analysis" else kind
+            check_type(f"{prefix}.{key}", value, known[key])
         return _checked(target(**parameters))
 
     def instance(self, kind: str, given: Any) -> Any:

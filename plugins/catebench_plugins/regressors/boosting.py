@@ -116,5 +116,8 @@ def _boost(folds: list[_Fold], shape: dict[str, Any], most: int) -> CrossFit:
 
 @lru_cache(maxsize=64)
 def _silence(thread: threading.Thread) -> None:
-    """LightGBM keeps its verbosity per thread, and sets it when it reads parameters."""
-    lgb.Dataset(np.zeros((1, 1)), params={"verbose": -1}).construct()
+    """LightGBM keeps its verbosity per thread, and sets it when it reads parameters.
+
+    Parameters without `num_threads` would lift its thread limit, for the whole process.
+    """
+    lgb.Dataset(np.zeros((1, 1)), params={"verbose": -1, "num_threads": 1}).construct()

@@ -41,7 +41,7 @@ def _nuisance_errors(sample: Sample) -> tuple[list[pd.DataFrame], list[str]]:
     """The tables of the nuisances that move with the learner's `n_trees`, and the others' names."""
     d = sample.treatment
     targets = {
-        "treatment": (attrgetter("raw_propensity"), d, sample.weight),
+        "treatment": (attrgetter("propensity"), d, sample.weight),
         "Y(0)": (attrgetter("outcome_0"), sample.outcome, sample.weight * (1 - d)),
         "Y(1)": (attrgetter("outcome_1"), sample.outcome, sample.weight * d),
     }

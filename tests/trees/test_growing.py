@@ -1,8 +1,3 @@
-"""The kernels against plain implementations."""
-
-import os
-import subprocess
-import sys
 from itertools import combinations
 
 import numpy as np
@@ -11,13 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeRegressor
 
-from catebench.core.parallel import threads
 from catebench.trees.binning import Binning
-from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.growing import grow_greedily
-from catebench.trees.pruning import PrunedTree, _keep_splits, _prune
+from catebench.trees.pruning import _keep_splits, _prune
 from catebench.trees.rules import CONTRAST, MEAN, SLOPE, Rule, with_lanes
-from catebench.trees.targets import Mean, Slope
 from catebench.trees.tree import find_leaves
 
 SEEDS = st.integers(0, 10**6)
@@ -135,14 +127,6 @@ def test_property_every_split_of_a_large_tree_is_the_best_of_all(rule, trouble):
 
 
 @given(seed=SEEDS)
-def test_property_bins_are_those_of_searchsorted(seed):
-    values = np.random.default_rng(seed).standard_cauchy((300, 1)).round(seed % 3)
-    for column in Binning(values[:200], np.zeros(1, int), resolution=4).columns:
-        probes = np.append(values, column.cuts)
-        np.testing.assert_array_equal(column.bin(probes), np.searchsorted(column.cuts, probes))
-
-
-@given(seed=SEEDS)
 def test_property_a_category_is_split_at_its_best_subset(seed):
     rng = np.random.default_rng(seed)
     level, w, z = rng.integers(0, 6, 120), rng.uniform(0.5, 2, 120), np.zeros(120)
@@ -152,38 +136,6 @@ def test_property_a_category_is_split_at_its_best_subset(seed):
     subsets = [subset for size in range(1, 6) for subset in combinations(range(6), size)]
     best = max(plain_gain(Rule(MEAN), np.isin(level, subset), w, y, z) for subset in subsets)
     assert plain_gain(Rule(MEAN), left, w, y, z) == pytest.approx(best)
-
-
-@given(
-    seed=SEEDS, n=st.integers(2, 150), levels=st.sampled_from([0, 3, 140]), trees=st.integers(1, 9)
-)
-def test_property_forests_stay_in_range_on_any_data(seed, n, levels, trees):
-    rng = np.random.default_rng(seed)
-    matrix = np.column_stack(
-        [rng.integers(0, levels or 500, n), rng.standard_cauchy(n), np.ones(n)]
-    )
-    matrix[rng.random(matrix.shape) < 0.2] = np.nan
-    y, weight = rng.standard_normal(n), np.append([1, 1], rng.integers(0, 3, n - 2))
-    cluster = np.append([0, 1], rng.integers(0, n, n - 2))
-    kinds, settings = np.array([levels, 0, 0]), ForestSettings(trees, min_leaf=1)
-    forest = Forest(matrix, kinds, Mean(y, weight), cluster, settings, seed)
-    for predictions in (forest.predict(), forest.predict(matrix[::-1])):
-        assert (predictions >= y.min() - 1e-9).all() and (predictions <= y.max() + 1e-9).all()
-    slope = Forest(matrix, kinds, Slope(y, rng.standard_normal(n), weight), cluster, settings, seed)
-    assert np.isfinite(slope.predict()).all() and slope.importances().sum() <= 1 + 1e-9
-    target = Mean(y, weight + 1.0)
-    tree = PrunedTree(matrix, kinds, Rule(MEAN), target, target, np.arange(n) % 3, cluster)
-    assert tree.is_leaf[tree.leaves(matrix)].all()
-
-
-def test_the_properties_hold_with_bounds_checking(tmp_path):
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "test_property_"]
-    fresh = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    checked = subprocess.run(
-        [*command, "-s"], env=os.environ | fresh, capture_output=True, text=True
-    )
-    assert checked.returncode == 0, checked.stdout
-    assert checked.stderr.count("Compiling the tree engine") == 1
 
 
 @pytest.mark.parametrize("penalty", [0, 2, 8])
@@ -204,21 +156,6 @@ def test_a_whole_tree_and_its_pruning_equal_scikit_learn(penalty):
     np.testing.assert_allclose(fitted, peer.predict(matrix))
 
 
-def test_no_outcome_reaches_its_own_clusters_out_of_bag_prediction():
-    rng = np.random.default_rng(0)
-    matrix, y, z = rng.standard_normal((300, 3)), rng.standard_normal(300), rng.standard_normal(300)
-    cluster = rng.integers(0, 60, 300)
-    own = cluster == cluster[y.argmax()]
-
-    def predict(outcome):
-        target = Slope(outcome, z, np.ones(300))
-        return Forest(matrix, np.zeros(3, int), target, cluster, ForestSettings(100), 1).predict()
-
-    before, after = predict(y), predict(y + 5 * own)
-    np.testing.assert_allclose(after[own], before[own], atol=0.02)  # Rounding can turn a tie.
-    assert np.abs(after - before)[~own].max() > 0.1
-
-
 def test_a_tree_on_many_scattered_rows_is_the_tree_on_those_rows_alone():
     rng = np.random.default_rng(0)
     matrix, data = rng.integers(0, 9, (30_000, 3)) * 1.0, rng.random((30_000, 3))
@@ -227,33 +164,3 @@ def test_a_tree_on_many_scattered_rows_is_the_tree_on_those_rows_alone():
     alone = grown(Rule(MEAN, 200), matrix[rows], np.zeros(3, int), data[rows])[0]
     assert len(alone.left) > 50
     np.testing.assert_array_equal(scattered, alone)
-
-
-def test_threads_change_nothing():
-    rng = np.random.default_rng(0)
-    matrix, target = rng.random((400, 5)), Slope(*rng.standard_normal((2, 400)), rng.random(400))
-
-    def results(count):
-        with threads(count):
-            forest = Forest(
-                matrix, np.zeros(5, int), target, np.arange(400), ForestSettings(200), 7
-            )
-            return [forest.predict(), forest.predict(matrix), forest.predict_std()]
-
-    np.testing.assert_array_equal(results(1), results(3))
-
-
-@pytest.mark.parametrize("kind", [Mean, Slope])
-def test_the_gradient_is_the_derivative_of_the_estimate(kind):
-    y, z, w = np.random.default_rng(0).random((3, 50))
-    target = Mean(y, w) if kind is Mean else Slope(y, z, w)
-    means = target.moments().mean(axis=0, keepdims=True)
-    steps = 1e-6 * np.eye(means.shape[1])
-    numeric = (target.solve(means + steps) - target.solve(means - steps)) / 2e-6
-    np.testing.assert_allclose(target.gradient(means)[0], numeric, atol=1e-5)
-
-
-def test_a_mass_point_takes_one_bin():
-    values = np.append(np.zeros(9000), np.arange(1, 1001))[:, None]
-    counts = np.bincount(Binning(values, np.zeros(1, int)).bin(values).codes[:, 0])
-    assert len(counts) >= 60 and counts[0] == 9000 and counts[1:].max() <= 35

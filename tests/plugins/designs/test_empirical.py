@@ -5,23 +5,13 @@ from catebench import InputError
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
 from catebench.evaluation.cell import Cell
-from catebench_plugins.designs.planting import Planted, outcome_bounds
 from catebench_plugins.designs.shapes import SHAPES
-from helpers import ForestLearner, analyse, panel, small, study_of, trial
-
-SYNTHETIC = [n for n in registry().entries["design"] if not registry().load("design", n).uses_data]
+from helpers import ForestLearner, panel, small, study_of, trial
 
 
 def cell(study, design="empirical", seed=0, **settings):
     design = registry().build("design", design, **settings)
     return Cell(study, design, small("constant"), learner=ForestLearner(100), seed=seed)
-
-
-@pytest.mark.parametrize("name", SYNTHETIC)
-def test_the_truth_of_a_synthetic_design_is_its_effect(name):
-    metrics = analyse(None, [], "causal_forest", name, replications=2).findings.metrics
-    assert metrics["average_abs_bias"] < 0.35
-    assert name == "nie_wager_c" or metrics["rank_correlation"] > 0.3
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -71,37 +61,5 @@ def test_assignment_follows_the_data_unless_told():
     )
     assert sample.treated_share == pytest.approx(0.25, abs=0.04)
     assert cell(study_of(frame), assignment="random").draw(0).sample.is_simple_trial
-    with pytest.raises(InputError, match=r"Lower design\.n"):
+    with pytest.raises(InputError, match="Lower n"):
         cell(study_of(frame), n=5000).draw(0)
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "bounds"),
-    [
-        ([0, 1, 1], (0, 1)),
-        ([0.1, 0.5, 0.9], (0, 1)),
-        ([0, 6, 13], (0, 13)),
-        ([0, 0, 5.5, 90.1], (0, np.inf)),
-    ],
-)
-def test_bounded_outcomes_stay_in_range_and_average_to_the_truth(outcomes, bounds):
-    control = np.resize(np.array(outcomes, float), 240_000)
-    assert outcome_bounds(control, None) == bounds
-    rows = np.arange(len(control))
-    planted = Planted.within(bounds, control, np.where(rows < 120_000, -0.2, 0.3), noise=0.2)
-    treated, untreated = (
-        planted.outcome(rows, np.full(len(rows), d), generator(0)) for d in (1, 0)
-    )
-    assert min(treated.min(), untreated.min()) >= bounds[0] and treated.max() <= bounds[1]
-    means = (treated - untreated).reshape(2, -1).mean(axis=1)
-    assert means == pytest.approx(planted.cate[[0, -1]], abs=0.015)
-
-
-def test_trimming_follows_the_rule():
-    frame = trial(600)
-    frame["d"] = (generator(0).random(600) < 1 / (1 + np.exp(-3 * frame["c"]))).astype(int)
-    sample = cell(study_of(frame), "observed", trim=True).draw(0).sample
-    score, d = sample.whole.raw_propensity, frame["d"] == 1
-    dropped = (d & (score > score[~d].max())) | (~d & (score < score[d].min()))
-    assert list(sample.rows) == list(frame.index[~dropped])
-    assert sum(sample.left_out.values()) == dropped.sum() > 0

@@ -1,0 +1,33 @@
+import pandas as pd
+import pytest
+
+from helpers import run, stored_metrics
+
+
+@pytest.mark.slow
+def test_the_jobs_first_experiment(folder):
+    fast = ["estimator.n_trees=20", "nuisance.n_trees=20", "bootstrap=2", "refit_trees=10"]
+    assert run("experiment=jobs_first", "data.people=120", *fast, "hydra/launcher=basic") == 0
+    out = folder / "results" / "jobs_first"
+    assert len(pd.read_csv(out / "ks.csv")) == len(stored_metrics(out)) == 9
+    figures = {path.stem for path in out.glob("*/*.pdf")}
+    assert figures >= {
+        "budget",
+        "percentiles",
+        "sorted_effects_zero_earnings",
+        "tree",
+        "distributions",
+    }
+    assert all(path.with_suffix(".csv").exists() for path in out.glob("*/*.png"))
+
+
+@pytest.mark.slow
+def test_the_college_experiment(folder):
+    fast = ["estimator.n_trees=60", "nuisance.n_trees=50", "analysis.stability.splits=3"]
+    assert run("experiment=college", *fast, "hydra/launcher=basic") == 0
+    (tree,) = (folder / "results" / "college").glob("causal_tree-*")
+    tables = {"logit", "average_effects", "strata_sensitivity", "node_balance", "quartiles"}
+    for suffix in ("tex", "md"):
+        assert {path.stem for path in (tree / "paper").glob(f"*.{suffix}")} >= tables
+    trimmed = pd.read_csv(tree / "common_support.csv")["trimmed"].sum()
+    assert pd.read_csv(tree / "cate.csv")["cate"].isna().sum() == trimmed > 0

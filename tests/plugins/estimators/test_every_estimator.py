@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+import catebench
+from catebench.core.randomness import generator
+from helpers import ESTIMATORS, sample_of, small, trial
+
+
+def error(model, frame):
+    return np.mean((model.predict_held_out() - frame["tau"]) ** 2)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_every_estimator_passes_the_checks(name):
+    statuses = {outcome.status for outcome in catebench.check_estimator(small(name))}
+    assert statuses == ({"passed", "skipped"} if name == "zero" else {"passed"})
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in ESTIMATORS if name not in ("zero", "constant", "local_constant")]
+)
+def test_held_out_predictions_find_a_step(name):
+    frame = trial(1000)
+    assert error(small(name).fit(sample_of(frame)), frame) < 0.75  # A constant has 1.
+
+
+@pytest.mark.parametrize("name", ["x_learner", "t_learner", "stacked", "causal_forest", "econml"])
+def test_controls_outside_the_covariate_set_are_adjusted_for(name):
+    frame = trial(2000)
+    frame["d"] = (generator(0).random(2000) < 1 / (1 + np.exp(-frame["b"]))).astype(int)
+    frame["y"] = 2 * frame["b"] + frame["d"] * frame["tau"] + frame["c"]
+    model = small(name).fit(sample_of(frame, ["a"], controls=["b"]))
+    assert model.predict(frame[["a"]]).mean() == pytest.approx(2, abs=0.35)  # Unadjusted: 3.7.

@@ -1,0 +1,52 @@
+"""Every built-in plugin refuses a setting that cannot work when it is built."""
+
+import pytest
+
+from catebench import InputError
+from catebench.core.registry import defaults, registry
+
+KINDS = ("estimator", "nuisance", "analysis")
+SETTINGS = [
+    (kind, name, key, default)
+    for kind in KINDS
+    for name, entry in registry().entries[kind].items()
+    if entry.plugin == "builtin"
+    for key, default in defaults(registry().load(kind, name)).items()
+]
+# These have no upper limit, and take null for their usual rule.
+UNBOUNDED = {"seed", "n_jobs", "linear", "second_order", "benefit", "disregard", "poverty_line"}
+NULLABLE = {"column_share"}
+
+
+def bad_values(key, default):
+    if key == "baseline":
+        return [3]
+    if default is None or isinstance(default, str):
+        return ["nonsense", *([None, 3] if default else [])]
+    values = ["nonsense", -2, float("nan"), [1, 2]]
+    values += [] if key in UNBOUNDED else [10**9]
+    values += [] if key in NULLABLE else [None]
+    return values + ([95, 1.0] if key == "level" else [])
+
+
+@pytest.mark.parametrize(("kind", "name", "key", "default"), SETTINGS)
+def test_a_bad_setting_is_refused_by_its_key(kind, name, key, default):
+    prefix = f"analysis.{name}" if kind == "analysis" else kind
+    for value in bad_values(key, default):
+        with pytest.raises(InputError) as refusal:
+            registry().build(kind, name, **{key: value})
+        assert f"{prefix}.{key}" in refusal.value.args[0], value
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("r_learner", {"regressor": "lightgmb"}, "Did you mean 'lightgbm'"),
+        ("r_learner", {"regressor": "VotingRegressor"}, "cannot be built"),
+        ("local_constant", {"strata": {"age": "tercile"}}, "Did you mean 'terciles'"),
+        ("econml", {"options": {"fit_cate_intercep": True}}, "Did you mean 'fit_cate_intercept'"),
+    ],
+)
+def test_names_inside_a_setting_are_checked_too(name, settings, message):
+    with pytest.raises(InputError, match=message):
+        registry().build("estimator", name, **settings)
