@@ -32,7 +32,9 @@ _STRATA = {"strata": {"x1": "terciles"}, "subgroups": {"low": "y < 0"}}
 
 
 def features():
-    kinds = {kind: list(names) for kind, names in registry().entries.items() if kind != "data"}
+    kinds = {
+        k: list(registry().entries[k]) for k in ("estimator", "nuisance", "design", "analysis")
+    }
     kinds |= {"file": list(WRITERS), "report": ["report"]}
     return [(kind, name) for kind, names in kinds.items() for name in names]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import catebench
+from catebench.files.loading import read
 from helpers import from_file, mlflow_runs, sample_of, small, stored_metrics, sweep, trial
 
 
@@ -35,7 +35,7 @@ def test_a_sweep_is_cached_drawn_and_tracked_in_a_folder_with_a_space(tmp_path, 
 def test_long_text_is_read(tmp_path, suffix, write):
     frame = pd.DataFrame({"note": ["x" * 3000, "short"], "y": [1.5, 2.5]})
     write(frame, path := tmp_path / f"notes.{suffix}")
-    assert catebench.read(path).to_dict("list") == frame.to_dict("list")
+    assert read(path).to_dict("list") == frame.to_dict("list")
 
 
 @pytest.mark.parametrize(

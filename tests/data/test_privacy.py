@@ -35,6 +35,12 @@ def test_safe_quantiles_are_close_keep_mass_points_and_skip_the_tails():
     assert np.isnan(found[4])
 
 
+def test_safe_quantiles_are_not_shifted():
+    values, shares = np.arange(200.0), np.arange(5, 95) / 100
+    found = privacy.safe_quantiles(values, np.ones(200), np.arange(200), shares)
+    assert found == pytest.approx(np.quantile(values, shares, method="hazen"))
+
+
 def test_rare_levels_are_pooled_until_five_units_hold_the_pool():
     column = pd.Series(["a"] * 9 + ["b"] * 6 + ["Quill", None])
     pooled = privacy.pooled_levels(column, np.arange(17))

@@ -128,11 +128,20 @@ def coarsened(values: np.ndarray, cluster: np.ndarray) -> np.ndarray:
 def safe_quantiles(
     values: np.ndarray, weight: np.ndarray, cluster: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    """Quantiles that are no single unit's value. Those outside the `safe_range` are NaN."""
+    """Quantiles that are no single unit's value. Those outside the `safe_range` are NaN.
+
+    A value that five units share stays. The others are interpolated between the middles of the
+    `coarsened` runs, since a run's mean alone would lie too low at its end.
+    """
+    if count_units(cluster) < MIN_UNITS:
+        return np.full(len(shares), np.nan)
     exact = Distribution(values, weight).quantile(shares)
+    runs = Distribution(coarsened(values, cluster), weight)
+    means = np.unique(runs.values)
+    between = np.interp(shares, (runs.below(means) + runs.cdf(means)) / 2, means)
+    is_own = [too_few(cluster[values == value]) for value in exact]
     low, high = safe_range(values, cluster)
-    shared = Distribution(coarsened(values, cluster), weight).quantile(shares)
-    return np.where((exact >= low) & (exact <= high), shared, np.nan)
+    return np.where((exact >= low) & (exact <= high), np.where(is_own, between, exact), np.nan)
 
 
 def _units_by_level(column: pd.Series, cluster: np.ndarray) -> pd.Series:

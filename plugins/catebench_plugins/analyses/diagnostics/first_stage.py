@@ -12,9 +12,7 @@ class NuisancePlots(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, findings = held_out.sample, Findings()
-        # A declared propensity has nothing to show; an estimated one checks the randomisation.
-        is_declared = sample.known_propensity is not None
-        add_overlap(sample.refitted(known_propensity=None) if is_declared else sample, findings)
+        add_overlap(sample, findings)
         predicted = {"treated": sample.outcome_1, "untreated": sample.outcome_0}
         table = histogram(
             {name: (values, sample.weight, sample.cluster) for name, values in predicted.items()}
@@ -26,6 +24,9 @@ class NuisancePlots(Analysis):
 
 
 def add_overlap(sample: Sample, findings: Findings) -> None:
+    # A declared propensity has nothing to show; an estimated one checks the randomisation.
+    if sample.known_propensity is not None:
+        sample = sample.refitted(known_propensity=None)
     arms = {"treated": sample.treatment == 1, "controls": sample.treatment == 0}
     scores = sample.raw_propensity, sample.weight, sample.cluster
     table = histogram({name: take(scores, rows) for name, rows in arms.items()})
