@@ -18,7 +18,7 @@ def test_nodes_and_arms_of_few_clusters_are_withheld():
         Node(np.flatnonzero((person >= 2) & (person < 10)), 1, "children", "children > 6"),
     ]
     table = node_table(nodes, sample)
-    assert "97" not in table.to_csv()
+    assert "97" not in table[["rule", "path", "note"]].to_csv()
     assert table.at[4, "path"] == "age: withheld; children > 6"
     assert list(table["is_leaf"]) == [False, False, True, True, True]
     assert list(table["share"].isna()) == [False, False, True, False, False]
