@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy import stats
+from scipy.special import expit
 
 import cases
 import catebench
@@ -22,7 +23,6 @@ from catebench.fitting.bootstrap import Bootstrap
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.inference.estimate import pairwise_tests
-from catebench.stats.logit import logistic
 from catebench.stats.quantiles import quantile_groups
 
 
@@ -235,7 +235,7 @@ def matching(seed):
     """95% intervals of matching with weights and with clusters, under confounding."""
     rng, frame = generator(seed, "matching"), cases.synthetic("panel", 2400, seed, periods=4)
     untreated = frame["y"] - frame["d"] * frame["tau"]
-    frame["d"] = 1 * (rng.random(600)[frame["id"]] < logistic(0.7 * frame["x2"] - 0.5))
+    frame["d"] = 1 * (rng.random(600)[frame["id"]] < expit(0.7 * frame["x2"] - 0.5))
     frame["y"] = untreated + frame["d"] * frame["tau"]
     weight = rng.lognormal(0, 0.6, 600)[frame["id"]]
     results, learner = {}, catebench.nuisance_learner("logit", second_order=np.inf)

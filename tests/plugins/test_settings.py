@@ -5,7 +5,7 @@ import pytest
 from catebench import InputError
 from catebench.core.registry import defaults, registry
 
-KINDS = ("estimator", "nuisance", "analysis")
+KINDS = ("estimator", "nuisance", "analysis", "design")
 SETTINGS = [
     (kind, name, key, default)
     for kind in KINDS
@@ -15,6 +15,7 @@ SETTINGS = [
 ]
 # These have no upper limit, and take null for their usual rule.
 UNBOUNDED = {"seed", "n_jobs", "linear", "second_order", "benefit", "disregard", "poverty_line"}
+SIGNED = {"strength", "average"}
 NULLABLE = {"column_share"}
 
 
@@ -23,7 +24,7 @@ def bad_values(key, default):
         return [3]
     if default is None or isinstance(default, str):
         return ["nonsense", *([None, 3] if default else [])]
-    values = ["nonsense", -2, float("nan"), [1, 2]]
+    values = ["nonsense", float("nan"), [1, 2], *([] if key in SIGNED else [-2])]
     values += [] if key in UNBOUNDED else [10**9]
     values += [] if key in NULLABLE else [None]
     return values + ([95, 1.0] if key == "level" else [])

@@ -13,7 +13,10 @@ from catebench.data.study import Study
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Each row's fold, and its effect as predicted by a model that never saw that fold."""
+    """Each row's fold, and its effect as predicted by a model of the earlier folds alone.
+
+    Rows of fold -1 were only learned from.
+    """
 
     effects: np.ndarray
     fold: np.ndarray
@@ -35,16 +38,8 @@ class HeldOut:
     # Whether the rows helped to predict each other, unlike those of a validation sample.
     is_cross_fitted: bool = False
     # The same rows, predicted again under other folds. They are fitted on first use.
+    # Without any, the `effects` are taken as fixed, as they are on a validation sample.
     splits: Iterable[Split] = ()
-
-    @property
-    def error_inflation(self) -> float:
-        """How far a standard error that takes the predictions as fixed can fall short.
-
-        If row i predicts row j and j predicts i, their product enters a statistic twice, which
-        doubles its variance where there is no signal.
-        """
-        return 2**0.5 if self.is_cross_fitted else 1.0
 
     @property
     def bootstrap_centre(self) -> "HeldOut":

@@ -1,5 +1,6 @@
 """The columns that play a role in a study, and the rows that have what those roles need."""
 
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,20 +8,46 @@ import numpy as np
 import pandas as pd
 
 from catebench.core.errors import InputError
-from catebench.data import validation
-from catebench.data.columns import as_numbers, find_column
+from catebench.data.columns import Names, as_numbers, find_column, find_columns, plain_name
+
+ESTIMATED = "estimated"  # as `propensity`: it is learned, also within declared blocks
+MIN_PROPENSITY = 1e-6
 
 
 def find_roles(frame: pd.DataFrame, named: Mapping[str, Any]) -> dict[str, Any]:
-    """The frame's column for each role that is named."""
+    """The frame's column for each role that is named. Blocks are "block", "block 2" and so on."""
+    columns = dict(named)
+    if not isinstance(named.get("propensity"), str) or named["propensity"] == ESTIMATED:
+        columns["propensity"] = None
+    if (blocks := columns.pop("blocks", None)) is not None:
+        for number, name in enumerate(find_columns(frame, blocks, "data.blocks", {}), start=1):
+            columns["block" if number == 1 else f"block {number}"] = name
     roles: dict[str, Any] = {}
-    for role, name in named.items():
+    for role, name in columns.items():
         if name is not None:
             column = find_column(frame.columns, name, f"{role} column")
-            if other := next((key for key, used in roles.items() if used == column), None):
-                raise InputError(f"'{column}' is both the {other} and the {role}. Change one.")
+            others = [key for key, used in roles.items() if used == column]
+            if role.startswith("block"):
+                others = [key for key in others if key not in ("cluster", "propensity", "weight")]
+            if others:
+                raise InputError(f"'{column}' is both the {others[0]} and the {role}. Change one.")
             roles[role] = column
     return roles
+
+
+def block_columns(roles: Mapping[str, Any]) -> list[Any]:
+    return [column for role, column in roles.items() if role.startswith("block")]
+
+
+def find_covariates(
+    frame: pd.DataFrame, names: Names, words: str, roles: Mapping[str, Any]
+) -> list[Any]:
+    """A pattern passes over every column with a role, but a block may be named as a covariate."""
+    names = list(names) if np.iterable(names) and not isinstance(names, str) else [names]
+    named = {plain_name(name) for name in names}
+    allowed = [column for column in block_columns(roles) if plain_name(column) in named]
+    taken = {column: role for role, column in roles.items() if column not in allowed}
+    return find_columns(frame, names, words, taken)
 
 
 def kept_rows(
@@ -40,17 +67,20 @@ def kept_rows(
     return np.flatnonzero(kept), left_out
 
 
-def known_propensities(frame: pd.DataFrame, column: Any, declared: Any) -> np.ndarray | None:
-    if declared is None:
+def known_propensities(
+    frame: pd.DataFrame, rows: np.ndarray, roles: Mapping[str, Any], declared: Any
+) -> np.ndarray | None:
+    if declared in (None, ESTIMATED):
         return None
-    if isinstance(declared, str):
-        values = as_numbers(frame[column], "propensity")
-        validation.check_complete(values, "propensity", declared)
+    if "propensity" in roles:
+        values = as_numbers(frame[roles["propensity"]].iloc[rows], "propensity")
+    elif isinstance(declared, numbers.Real):
+        values = np.full(len(rows), float(declared))
     else:
-        values = np.full(len(frame), float(declared))
-    if not ((values > 0) & (values < 1)).all():
+        raise InputError(f"data.propensity is {declared!r}. Give a number or a column's name.")
+    if not ((values >= MIN_PROPENSITY) & (values <= 1 - MIN_PROPENSITY)).all():
         raise InputError(
-            f"The propensity '{declared}' must lie strictly between 0 and 1. "
-            "Drop the rows that could only be in one arm."
+            f"data.propensity '{declared}' must lie strictly between 0 and 1, by at least "
+            f"{MIN_PROPENSITY:f}. Drop the rows that could only be in one arm."
         )
     return values

@@ -10,18 +10,16 @@ import numpy as np
 import pandas as pd
 
 from catebench.core.cache import Cache
-from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.core.parallel import threads
 from catebench.core.randomness import cluster_folds, generator
 from catebench.core.registry import nuisance_learner
-from catebench.data import validation
-from catebench.data.columns import Names, as_numbers, as_treatment, find_columns
-from catebench.data.roles import find_roles, kept_rows, known_propensities
+from catebench.data.assignment import Assignment
+from catebench.data.blocks import Blocks
+from catebench.data.columns import Names
+from catebench.data.preparing import Preparation
 from catebench.data.schema import Schema
-from catebench.inference.estimate import Estimate
 from catebench.stats.logit import log_odds
-from catebench.stats.matching import matched_estimate
 
 N_FOLDS = 5
 # No row's inverse-propensity weight may exceed this multiple of its arm's under random assignment.
@@ -53,7 +51,8 @@ class Sample:
     cluster: np.ndarray
     rows: np.ndarray  # each row's position in the frame that it came from
     known_propensity: np.ndarray | None = None
-    block: np.ndarray | None = None  # each row's block, where treated shares differ by block
+    blocks: Blocks | None = None
+    assigned: Assignment | None = None  # all who were assigned, if some of them lack an outcome
     strata: Mapping[Any, Any] = field(default_factory=dict)
     key_controls: tuple[Any, ...] = ()  # those that a model of selection must keep
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
@@ -80,71 +79,44 @@ class Sample:
         weight: str | None = None,
         *,
         propensity: str | float | None = None,
+        blocks: Names | None = None,
         treated: Any = None,
         control: Any = None,
         strata: Mapping[Any, Any] | None = None,
+        skip_checks: Names = (),
         nuisance: Any = None,
         seed: int = 0,
     ) -> "Sample":
-        """Effects may vary with `covariates`; the nuisances adjust for those and `controls`.
+        """Check a frame against the roles of its columns, and make a sample of it.
 
-        `propensity` declares a known assignment probability, as a column or a number. Rows
-        without an outcome or treatment, or of zero weight, are left out with a warning.
+        Rows without an outcome or treatment, or of zero weight, are left out with a warning.
+
+        Args:
+            frame: A pandas DataFrame.
+            outcome: The outcome's column.
+            treatment: The treatment's column.
+            covariates: The columns that the effect may vary with: names, patterns or "all".
+            controls: Further columns to adjust for.
+            cluster: The id that rows of one person, household or school share.
+            weight: A column of population weights.
+            propensity: The known probability of treatment, as a column or a number.
+            blocks: The column, or columns, within which treatment was randomised.
+            treated: The treatment's value for the treated, unless it is plain.
+            control: Its value for the controls.
+            strata: A rule for each covariate that is cut into strata.
+            skip_checks: The checks of the design to leave out, or "all".
+            nuisance: The learner of the propensity and the outcome means; by default forests.
+            seed: For the nuisances and the folds.
         """
         named = {"outcome": outcome, "treatment": treatment, "cluster": cluster, "weight": weight}
-        named["propensity"] = propensity if isinstance(propensity, str) else None
-        role = find_roles(frame, named)
-        taken = {column: name for name, column in role.items()}
-        x_names = find_columns(frame, covariates, "the covariates", taken)
-        others = [] if controls is None else find_columns(frame, controls, "the controls", taken)
-        control_names = list(dict.fromkeys(others + x_names))
-        if not x_names:
-            raise InputError("The covariates are empty. Name at least one column.")
-        validation.check_size(len(frame), len(control_names))
-
-        d = as_treatment(frame[role["treatment"]], treated, control)
-        y = as_numbers(frame[role["outcome"]], "outcome")
-        w = np.ones(len(y)) if weight is None else as_numbers(frame[role["weight"]], "weight")
-        if count := (w < 0).sum():
-            raise InputError(
-                f"The weight '{weight}' is negative in {count} of the rows. "
-                "Give population weights of zero or more."
-            )
-        rows, left_out = kept_rows(frame[role["treatment"]].isna().to_numpy(), d, y, w)
-        kept, d, y, w = frame.iloc[rows], d[rows], y[rows], w[rows]
-        validation.check_complete(w, "weight", weight)
-        ids = np.arange(len(rows))
-        if cluster is not None:
-            validation.check_complete(kept[role["cluster"]], "cluster", cluster)
-            ids = pd.factorize(kept[role["cluster"]])[0]
-        validation.check_arms(d, ids, treatment, cluster)
-
-        schema = Schema.of(kept[control_names])
-        validation.check_size(len(rows), int(np.maximum(schema.levels, 1).sum()))
-        table = schema.align(kept[control_names])
-        codes = schema.codes(table)
-        validation.check_no_copies(schema, codes, {"treatment": d, "outcome": y})
-        if left_out:
-            counts = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        roles = {**named, "propensity": propensity, "blocks": blocks}
+        given = Preparation(frame, roles, covariates, controls, (treated, control), skip_checks)
+        learner = nuisance or nuisance_learner("forest")
+        sample = cls(**given.fields(), strata=dict(strata or {}), seed=seed, learner=learner)
+        if sample.left_out:
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in sample.left_out.items())
             warnings.warn(f"Rows left out: {counts}.", RowsLeftOut, stacklevel=2)
-        return cls(
-            controls=table,
-            controls_hash=fingerprint(schema, codes.T),
-            control_schema=schema,
-            schema=schema.select(x_names),
-            treatment=d,
-            outcome=y,
-            weight=w / w.mean(),
-            cluster=ids,
-            rows=rows,
-            known_propensity=known_propensities(
-                kept, role.get("propensity", propensity), propensity
-            ),
-            strata=dict(strata or {}),
-            left_out=left_out,
-            seed=seed,
-            learner=nuisance or nuisance_learner("forest"),
-        )
+        return sample
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -221,7 +193,18 @@ class Sample:
     @property
     def outcome_within_blocks(self) -> np.ndarray:
         """The outcome less its block's level, for a model that does not adjust for blocks."""
-        return self.outcome
+        if self.blocks is None:
+            return self.outcome
+        return self.outcome - self.blocks.levels_of(self.outcome, self.treatment, self.weight)
+
+    @cached_property
+    def without_blocks(self) -> "Sample":
+        """The sample with that outcome, and with nuisances of its own."""
+        return self.refitted(outcome=self.outcome_within_blocks, blocks=None)
+
+    @property
+    def block_name(self) -> str:
+        return "" if self.blocks is None else self.blocks.name
 
     @property
     def arm_weight(self) -> np.ndarray:
@@ -250,15 +233,23 @@ class Sample:
         rng = generator(self.seed if seed is None else seed, "folds")
         return cluster_folds(self.cluster, self.treatment, count, rng)
 
-    def matched(self, rows: Any = slice(None), **options: Any) -> Estimate:
-        """The matching estimate among some of the rows."""
-        columns = (self.matching_score, self.treatment, self.outcome, self.weight, self.cluster)
-        score, treatment, outcome, weight, cluster = (column[rows] for column in columns)
-        return matched_estimate(score, treatment, outcome, weight, cluster, **options)
-
     def with_covariates(self, names: Iterable[Any]) -> "Sample":
         """The same rows and nuisances, with other controls as `x`."""
         return replace(self, schema=self.control_schema.select(names), _inherited=self._source)
+
+    def with_controls(self, names: list[Any]) -> "Sample":
+        """The same rows with only these controls, all in `x`, and with nuisances of their own."""
+        schema, kept = (
+            self.control_schema.select(names),
+            [n for n in self.key_controls if n in names],
+        )
+        return self.refitted(
+            controls=self.controls[names],
+            controls_hash=fingerprint(self.controls_hash, names),
+            control_schema=schema,
+            schema=schema,
+            key_controls=tuple(kept),
+        )
 
     def subset(self, chosen: np.ndarray) -> "Sample":
         """Some of the rows, by mask or position. They keep their nuisances."""
@@ -274,11 +265,14 @@ class Sample:
             cluster=pd.factorize(self.cluster[positions])[0],
             rows=self.rows[positions],
             known_propensity=None if known is None else known[positions],
+            blocks=self.blocks and self.blocks.take(positions),
             _inherited=(nuisances, inherited[positions]),
         )
 
     def refitted(self, **changes: Any) -> "Sample":
         """The sample with some fields changed, and with nuisances of its own."""
+        if "treatment" in changes:  # The real assignment no longer describes it.
+            changes = {"blocks": None, "assigned": None, **changes}
         return replace(self, **changes, _inherited=None)
 
     def reweighted(self, counts: np.ndarray) -> "Sample":
@@ -290,7 +284,10 @@ class Sample:
     @cached_property
     def data_hash(self) -> str:
         arrays = (self.treatment, self.outcome, self.weight, self.cluster, self.known_propensity)
-        return fingerprint(self.controls_hash, self.rows, self.key_controls, *arrays)
+        blocks = (
+            (self.blocks.columns, self.blocks.level, self.blocks.stratum) if self.blocks else ()
+        )
+        return fingerprint(self.controls_hash, self.rows, self.key_controls, *arrays, *blocks)
 
     @cached_property
     def key(self) -> str:
@@ -330,7 +327,9 @@ class Nuisances:
             return self.sample.known_propensity
         if name not in self._values:
             key = fingerprint(self.key, name)
-            self._values[name] = self.sample.cache.get(key, lambda: {name: self._fit(name)})[name]
+            self._values[name] = self.sample.cache.get(
+                key, lambda: {name: self._fit(name)}, by=self.sample.learner
+            )[name]
         return self._values[name]
 
     @threads(None)

@@ -1,7 +1,7 @@
 """A data set as a plugin hands it over: a frame, the roles of its columns, and its labels."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,8 @@ import pandas as pd
 from catebench.core.errors import InputError, unknown
 from catebench.core.fingerprint import fingerprint
 from catebench.data.columns import Names, as_numbers, find_column, find_columns
-from catebench.data.conditions import satisfied
-from catebench.data.roles import find_roles
+from catebench.data.conditions import condition_columns, satisfied
+from catebench.data.roles import find_covariates, find_roles
 from catebench.data.sample import RowsLeftOut, Sample
 from catebench.data.validation import check_complete
 from catebench.stats.strata import check_rule
@@ -40,6 +40,8 @@ class Study:
     outcome_label: str | None = None  # with its unit, for axes
     title: str = ""
     synthetic: bool = False
+    blocks: Names | None = None
+    skip_checks: Names = ()
 
     def __post_init__(self) -> None:
         for key in ("sets", "strata", "subgroups", "lines"):
@@ -52,17 +54,15 @@ class Study:
             if getattr(self, key) is None:
                 example = "[age,earn*] or all" if key == "covariates" else "COLUMN"
                 raise InputError(f"data.{key} is required. Add data.{key}={example}.")
-        named = {key: getattr(self, key) for key in ("outcome", "treatment", "cluster", "weight")}
-        named["propensity"] = self.propensity if isinstance(self.propensity, str) else None
-        return find_roles(self.frame, {**named, "truth": self.truth})
+        keys = ("outcome", "treatment", "cluster", "weight", "propensity", "truth", "blocks")
+        return find_roles(self.frame, {key: getattr(self, key) for key in keys})
 
     @cached_property
     def covariate_sets(self) -> dict[str, list[Any]]:
         """The named sets, and `all`: the covariates together with every set."""
-        taken = {column: role for role, column in self.roles.items()}
-        declared = find_columns(self.frame, self.covariates or [], "data.covariates", taken)
+        declared = find_covariates(self.frame, self.covariates or [], "data.covariates", self.roles)
         sets = {
-            str(name): find_columns(self.frame, names, f"data.sets.{name}", taken)
+            str(name): find_covariates(self.frame, names, f"data.sets.{name}", self.roles)
             for name, names in self.sets.items()
         }
         every = [*declared, *(column for columns in sets.values() for column in columns)]
@@ -94,7 +94,9 @@ class Study:
                 propensity=str(roles["propensity"]) if "propensity" in roles else self.propensity,
                 treated=self.treated,
                 control=self.control,
+                blocks=self.blocks,
                 strata=strata,
+                skip_checks=self.skip_checks,
             )
         kept = find_columns(sample.controls, self.key_controls, "data.key_controls", {})
         sample = sample.refitted(key_controls=tuple(kept))
@@ -112,6 +114,15 @@ class Study:
     def subgroup(self, name: str, sample: Sample) -> np.ndarray:
         """Which rows of a sample from this study are in a subgroup."""
         return self._subgroups[name][sample.rows]
+
+    def baseline_subgroups(self, sample: Sample) -> dict[str, np.ndarray]:
+        """The subgroups that treatment cannot have moved anyone into, as rows of a sample."""
+        later = {self.roles["outcome"], self.roles["treatment"]}
+        return {
+            name: self.subgroup(name, sample)
+            for name, condition in self.subgroups.items()
+            if later.isdisjoint(condition_columns(self.frame, str(condition)))
+        }
 
     @cached_property
     def line_values(self) -> dict[str, np.ndarray]:
@@ -134,7 +145,7 @@ class Study:
         """A hash of all that a result can depend on."""
         sample = self.sample
         described = (
-            repr(self),
+            [getattr(self, one.name) for one in fields(self)[1:]],
             len(self.frame),
             *self.line_values.values(),
             *self._subgroups.values(),

@@ -3,26 +3,57 @@
 import pandas as pd
 
 from catebench.display.tables import cell_text
-from catebench.stats.averages import critical_value
+from catebench.inference.estimands import ESTIMANDS, identified
+from catebench.stats.averages import combined_p, critical_value
 
 _FLOORS = ("constant", "zero")
 
 
 def effect_sentences(finished: pd.DataFrame) -> list[str]:
-    best = finished.iloc[0]
-    effect = f"{cell_text(best['ate'])} (standard error {cell_text(best['ate_se'])})"
-    return [f"The average effect is {effect}.", *_heterogeneity(finished)]
+    best = finished.iloc[0].dropna()
+    return [*_average(best), *_attrition(best), *_heterogeneity(finished)]
+
+
+def _average(row: pd.Series) -> list[str]:
+    # Results of format 1 have no intervals, and count the bounded propensities only.
+    shares = {"ate_unsupported": row["n_clipped"] / row["n_rows"], "att_unsupported": 0, **row}
+    name = identified(shares)
+    error = f"standard error {cell_text(row.get(f'{name}_se'))}"
+    if f"{name}_lower" in row:
+        error += (
+            f"; 95% interval {cell_text(row[f'{name}_lower'])} to {cell_text(row[f'{name}_upper'])}"
+        )
+    lines = [f"The {ESTIMANDS[name].words} is {cell_text(row[name])} ({error})."]
+    if name != "ate":
+        lines.append(
+            f"The data do not identify the effect on everyone: {shares['ate_unsupported']:.0%} of "
+            "the population have next to no counterparts in the other arm."
+        )
+    return lines
+
+
+def _attrition(row: pd.Series) -> list[str]:
+    if "lee_lower" not in row:
+        return []
+    treated, control = row["missing_treated"], row["missing_control"]
+    lost = f"{treated:.1%} of the treated and {control:.1%} of the controls lack an outcome"
+    if not (treated and control):
+        arm = "controls" if control else "treated units"
+        lost = f"Only {arm} were lost ({max(treated, control):.1%} of them lack an outcome)"
+    bounds = f"{cell_text(row['lee_lower'])} to {cell_text(row['lee_upper'])}"
+    return [f"{lost}, which can bias that estimate. Lee's bounds on the effect are {bounds}."]
 
 
 def _heterogeneity(finished: pd.DataFrame) -> list[str]:
-    tested = finished[~finished["estimator"].isin(_FLOORS)]
-    if "calibration_p" not in tested or tested["calibration_p"].isna().all():
+    key = next((k for k in ("heterogeneity_p", "calibration_p") if k in finished), None)
+    if key is None or (p_values := finished[key].dropna()).empty:
         return []
-    p = min(tested["calibration_p"].min() * len(tested), 1)
+    p = combined_p(p_values) if len(p_values) > 1 else p_values.iloc[0]
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-    adjusted = f", adjusted for {len(tested)} estimators" * (len(tested) > 1)
+    test = "held-out calibration test, " * (key == "calibration_p")
+    combined = f", combined over {len(p_values)} runs" * (len(p_values) > 1)
     found = "The effect differs between units" if p < 0.05 else "No heterogeneity was detected"
-    return [f"{found} (held-out calibration test, {shown}{adjusted})."]
+    return [f"{found} ({test}{shown}{combined})."]
 
 
 def against_constant(finished: pd.DataFrame, criterion: str, is_monte_carlo: bool) -> list[str]:
@@ -30,8 +61,9 @@ def against_constant(finished: pd.DataFrame, criterion: str, is_monte_carlo: boo
     key = "cate_mse_diff" if criterion == "cate_mse" else "score_mse_diff"
     if rivals.empty or f"{key}_se" not in rivals or rivals[f"{key}_se"].isna().all():
         return []
-    units = rivals["replications" if is_monte_carlo else "n_clusters"].min()
-    critical = critical_value(1 - 0.1 / len(rivals), units)
+    df = rivals["replications" if is_monte_carlo else "n_clusters"].min() - 1
+    df = min(df, rivals["ate_df"].min()) if "ate_df" in rivals and not is_monte_carlo else df
+    critical = critical_value(1 - 0.1 / len(rivals), df)
     winners = rivals[rivals[key] + critical * rivals[f"{key}_se"] < 0]
     if winners.empty:
         return ["No estimator clearly beats a constant effect."]

@@ -1,8 +1,61 @@
-"""What a study says whatever the estimator."""
+"""What a study says whatever the estimator: its average effects, and the outcomes that it lost."""
+
+import numpy as np
 
 from catebench.contracts.analysis import Findings
 from catebench.contracts.design import Draw
+from catebench.data.sample import Sample
+from catebench.inference.attrition import Attrition
+from catebench.inference.estimands import ESTIMANDS, MAX_UNSUPPORTED, unsupported_shares
+from catebench.inference.estimate import Estimate, estimates_table
+
+ATTRITION_LEVEL = 0.05  # of the test that the arms lost equal shares
+
+
+def average_effects(sample: Sample) -> dict[str, Estimate]:
+    return {name: estimand.score(sample).average() for name, estimand in ESTIMANDS.items()}
 
 
 def study_findings(draw: Draw) -> Findings:
-    return Findings()
+    sample, findings = draw.sample, Findings()
+    estimates = {ESTIMANDS[name].words: found for name, found in average_effects(sample).items()}
+    table = estimates_table(estimates, "estimand")
+    table["identified"] = [
+        share <= MAX_UNSUPPORTED for share in unsupported_shares(sample).values()
+    ]
+    caption = (
+        "Doubly robust average effects, with 95% intervals. One that is not identified rests on "
+        "extrapolation: too many of its units have no counterparts in the other arm."
+    )
+    if sample.blocks is not None:
+        caption += f" They adjust for the blocks of {sample.block_name}."
+    findings.add("averages", table, caption)
+    if sample.assigned is not None:
+        _add_attrition(sample, findings)
+    return findings
+
+
+def _add_attrition(sample: Sample, findings: Findings) -> None:
+    assert sample.assigned is not None
+    assigned, attrition = sample.assigned, Attrition(sample.assigned, sample)
+    lost = {"treated": attrition.lost_share(1), "control": attrition.lost_share(0)}
+    difference = lost["treated"].less(lost["control"])
+    table = estimates_table(lost | {"treated less control": difference}, "arm")
+    arms = [assigned.outcome[assigned.treatment == arm] for arm in (1, 0)]
+    table.insert(1, "assigned", [*map(len, arms), None])
+    table.insert(2, "missing", [*(np.isnan(outcome).sum() for outcome in arms), None])
+    table.loc[:1, "p"] = np.nan
+    findings.add("missing_outcomes", table, "The weighted share of each arm that lacks an outcome.")
+    findings.metrics |= {f"missing_{arm}": share.value for arm, share in lost.items()}
+    findings.metrics["attrition_p"] = np.nan_to_num(difference.p, nan=1.0)
+    if difference.p < ATTRITION_LEVEL:
+        lower, upper = attrition.bounds()
+        findings.metrics |= {"lee_lower": lower.value, "lee_upper": upper.value}
+        caption = (
+            "Lee's bounds on the effect among those whose outcome would be seen in either arm, "
+            "each with its 95% interval. They assume that treatment moves everyone's chance of "
+            "being seen in the same direction."
+        )
+        findings.add(
+            "lee_bounds", estimates_table({"lower": lower, "upper": upper}, "bound"), caption
+        )

@@ -5,7 +5,9 @@ import pandas as pd
 
 from catebench.contracts.design import Draw
 from catebench.data.sample import Sample
+from catebench.evaluation.average_effects import average_effects
 from catebench.fitting.fit import Fit
+from catebench.inference.estimands import unsupported_shares
 from catebench.stats.averages import cluster_terms, critical_value, mean_with_error, weighted_mean
 from catebench.stats.quantiles import quantile_groups, weighted_ranks
 
@@ -15,27 +17,14 @@ MIN_REPLICATIONS_FOR_NORMALITY = 8
 def sample_measures(sample: Sample) -> dict[str, float]:
     """The doubly robust average effects, and the errors of the nuisances behind them."""
     d, y, w, e = sample.treatment, sample.outcome, sample.weight, sample.propensity
-    ate, ate_se = mean_with_error(sample.dr_score, w, sample.cluster)
-    measures = {
-        "n_rows": len(sample),
-        "n_clusters": sample.n_clusters,
-        "ate": ate,
-        "ate_se": ate_se,
-    }
-
-    # Controls are weighted by their odds, scaled to sum to the treated.
-    residual, odds = y - sample.outcome_0, w * (1 - d) * e / (1 - e)
-    treated, control = weighted_mean(residual, w * d), weighted_mean(residual, odds)
-    influence = (
-        w * d * (residual - treated) / (w * d).sum() - odds * (residual - control) / odds.sum()
-    )
-    measures["att"] = treated - control
-    measures["att_se"] = mean_with_error(influence * len(y), np.ones(len(y)), sample.cluster)[1]
-
+    measures: dict[str, float] = {"n_rows": len(sample), "n_clusters": sample.n_clusters}
+    for name, estimate in average_effects(sample).items():
+        measures |= estimate.metrics(name, "se", "lower", "upper", "df")
+    measures |= unsupported_shares(sample)
     measures["n_clipped"] = int((sample.raw_propensity != e).sum())
     errors = {
         "propensity": (d - e, w),
-        "outcome_0": (residual, w * (1 - d)),
+        "outcome_0": (y - sample.outcome_0, w * (1 - d)),
         "outcome_1": (y - sample.outcome_1, w * d),
     }
     for name, (error, weight) in errors.items():
@@ -90,18 +79,17 @@ def accuracy_table(effects: np.ndarray, truth: np.ndarray, weight: np.ndarray) -
 
 
 def _over_replications(errors: np.ndarray, weight: np.ndarray) -> dict[str, float]:
-    count, centred = len(errors), errors - errors.mean(axis=0)
-    variance = (centred**2).mean(axis=0)
     measures = {
         "mse": weighted_mean((errors**2).mean(axis=0), weight),
         "abs_bias": weighted_mean(np.abs(errors.mean(axis=0)), weight),
         "sd": weighted_mean(errors.std(axis=0, ddof=1), weight),
     }
     varies = np.ptp(errors, axis=0) > 0
-    if count >= MIN_REPLICATIONS_FOR_NORMALITY and varies.any():
-        z = centred[:, varies] / np.sqrt(variance[varies])
-        jarque_bera = count / 6 * ((z**3).mean(axis=0) ** 2 + ((z**4).mean(axis=0) - 3) ** 2 / 4)
-        measures["non_normal"] = weighted_mean(np.exp(-jarque_bera / 2) < 0.05, weight[varies])
+    if len(errors) >= MIN_REPLICATIONS_FOR_NORMALITY and varies.any():
+        from scipy.stats import jarque_bera
+
+        rejected = jarque_bera(errors[:, varies], axis=0).pvalue < 0.05
+        measures["non_normal"] = weighted_mean(rejected, weight[varies])
     return measures
 
 

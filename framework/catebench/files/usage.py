@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from catebench.data.columns import find_column, find_columns, listed, plain_name
-from catebench.data.conditions import _COMPARISON
+from catebench.data.conditions import COMPARISON
 from catebench.data.study import Study
 
 
@@ -60,6 +60,6 @@ class Usage:
 
 def _compared(subgroups: dict[str, str]) -> tuple[list[str], list[str]]:
     """What the conditions compare as numbers, and the columns that they compare with text."""
-    parts = [part for text in subgroups.values() for part in _COMPARISON.finditer(str(text))]
+    parts = [part for text in subgroups.values() for part in COMPARISON.finditer(str(text))]
     numeric = [part[side] for part in parts if part["bare"] for side in ("column", "bare")]
     return numeric, [part["column"] for part in parts if not part["bare"]]

@@ -46,8 +46,7 @@ class Bootstrap:
 
     def draws(self, indices: Iterable[int]) -> Iterator[HeldOut]:
         indices = list(indices)
-        # An outside estimator may use global random state, which threads would scramble.
-        is_threaded = self.refit and hasattr(self.fit.estimator, "n_jobs")
+        is_threaded = self.refit and self.fit.estimator.is_thread_safe
         draws = thread_map(self._draw, indices) if is_threaded else map(self._draw, indices)
         for done, held_out in enumerate(draws, start=1):
             self.progress("bootstrap", done, len(indices))

@@ -1,15 +1,18 @@
 """The default nuisance learner."""
 
 import numpy as np
+from scipy.special import expit
 
 from catebench.contracts.nuisance_learner import NuisanceLearner
+from catebench.core.setting_checks import MAX_LEAF, MAX_TREES, require_count
 from catebench.data.sample import Sample, propensity_bounds
-from catebench.stats.logit import fit_logit, log_odds, logistic
+from catebench.stats.cross_fitting import out_of_fold
+from catebench.stats.logit import fit_logit, log_odds
 from catebench.stats.ridge import held_out_ridge
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Mean
 
-MAX_TREND_COLUMNS = 500
+MAX_DUMMIES = 500
 
 
 class ForestLearner(NuisanceLearner):
@@ -20,16 +23,28 @@ class ForestLearner(NuisanceLearner):
         self.min_leaf = min_leaf
         self.folds = folds
 
+    def check_settings(self) -> None:
+        require_count("nuisance.n_trees", self.n_trees, 1, MAX_TREES)
+        require_count("nuisance.min_leaf", self.min_leaf, 1, MAX_LEAF)
+        if self.folds != 0:
+            require_count("nuisance.folds", self.folds, 2, 100)
+
     def predict_held_out(
         self, sample: Sample, target: np.ndarray, weight: np.ndarray, seed: int
     ) -> np.ndarray:
+        schema, settings = sample.control_schema, ForestSettings(self.n_trees, self.min_leaf)
+        codes = schema.codes(sample.controls)
+
+        def predict(weight: np.ndarray) -> np.ndarray:
+            mean = Mean(target, weight)
+            return Forest(
+                codes, schema.levels, mean, sample.cluster, settings, seed, False
+            ).predict()
+
         if not self.folds:
-            return self.forest(sample, target, weight, seed).predict()
-        fold, predictions = sample.folds(self.folds), np.empty(len(sample))
-        for held in np.unique(fold):
-            forest = self.forest(sample, target, weight * (fold != held), seed)
-            predictions[fold == held] = forest.predict()[fold == held]
-        return predictions
+            return predict(weight)
+        fold = sample.folds(self.folds)
+        return out_of_fold(fold, lambda held: predict(weight * (fold != held))[fold == held])
 
     def predict_propensity(self, sample: Sample, seed: int) -> np.ndarray:
         """A forest pulls propensities towards their mean, which leaves confounding in the doubly
@@ -40,26 +55,29 @@ class ForestLearner(NuisanceLearner):
         bounded = log_odds(propensity.clip(*propensity_bounds(sample.treated_share)))
         design = np.column_stack([np.ones(len(sample)), bounded])
         shift, stretch = fit_logit(design, sample.treatment, sample.weight, 1.0).coefficients
-        return logistic(shift + stretch * log_odds(propensity)) if stretch > 1 else propensity
+        return expit(shift + stretch * log_odds(propensity)) if stretch > 1 else propensity
 
-    def predict_arm_mean(self, sample: Sample, weight: np.ndarray, seed: int) -> np.ndarray:
+    def predict_outcome(self, sample: Sample, weight: np.ndarray, seed: int) -> np.ndarray:
         """A forest flattens trends. Under confounding that biases the doubly robust score, so
         there it learns only what a linear model leaves."""
-        schema, trend = sample.control_schema, np.zeros(len(sample))
-        is_narrow = np.maximum(schema.levels, 1).sum() <= MAX_TREND_COLUMNS
-        if sample.known_propensity is None and is_narrow:
+        trend = np.zeros(len(sample))
+        if sample.known_propensity is None:
             fold = sample.folds(self.folds) if self.folds else sample.folds()
-            trend = held_out_ridge(schema.matrix(sample.controls), sample.outcome, weight, fold)
+            trend = held_out_ridge(_linear_terms(sample), sample.outcome, weight, fold)
         return trend + self.predict_held_out(sample, sample.outcome - trend, weight, seed)
 
-    def forest(
-        self,
-        sample: Sample,
-        target: np.ndarray,
-        weight: np.ndarray,
-        seed: int,
-        keep: bool = False,
-    ) -> Forest:
-        schema, settings = sample.control_schema, ForestSettings(self.n_trees, self.min_leaf)
-        codes, mean = schema.codes(sample.controls), Mean(target, weight)
-        return Forest(codes, schema.levels, mean, sample.cluster, settings, seed, keep)
+
+def _linear_terms(sample: Sample) -> np.ndarray:
+    """The numbers, a dummy where one is missing, and dummies for the most common levels."""
+    schema, columns, levels = sample.control_schema, [], []
+    for covariate, values in zip(schema.covariates, schema.codes(sample.controls).T, strict=True):
+        missing = np.isnan(values)
+        columns += [missing] if covariate.has_missing else []
+        if covariate.levels:
+            counts = np.bincount(values[~missing].astype(int))
+            levels += [(count, level, values) for level, count in enumerate(counts)]
+        else:
+            columns.append(np.where(missing, covariate.median, values))
+    levels.sort(key=lambda one: -one[0])
+    columns += [values == level for _, level, values in levels[:MAX_DUMMIES]]
+    return np.column_stack(columns).astype(float, copy=False)

@@ -1,18 +1,64 @@
-"""Repeated splits: the same rows, predicted again and again under new folds."""
+"""Repeated splits: the same rows, predicted again and again under new folds.
+
+In ordinary cross-fitting the folds predict each other, so chance patterns confirm themselves, by
+an amount that depends on the estimator. Here each fold is predicted from the earlier ones only
+(Wager 2024). Its errors are then those of a fresh sample, whatever the estimator does.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from catebench.contracts.held_out import Split
+from catebench.core.parallel import thread_map
+from catebench.core.randomness import derive_seed
 from catebench.fitting.bootstrap import Progress
 from catebench.fitting.fit import Fit
+
+N_FOLDS = 3
+DEFAULT_SPLITS = 3
+LARGE = 100_000  # From this many clusters on, one split is precise enough.
+MIN_TRAINING_CLUSTERS = 2  # in each arm
 
 
 @dataclass
 class Splits:
+    """Iterates over the splits of a fit. They share its nuisances, and so its scores."""
+
     fit: Fit
     count: int | None = None
     progress: Progress = lambda *_: None
 
     def __iter__(self) -> Iterator[Split]:
-        return iter(())
+        return iter(self._splits if self.fit.draw.validation is None else ())
+
+    @cached_property
+    def _splits(self) -> list[Split]:
+        count = self.count or (DEFAULT_SPLITS if self.fit.draw.sample.n_clusters < LARGE else 1)
+        mapped = thread_map if self.fit.estimator.is_thread_safe else map
+        splits = []
+        for split in mapped(self._split, range(count)):
+            splits.append(split)
+            self.progress("split", len(splits), count)
+        return splits
+
+    def _split(self, index: int) -> Split:
+        draw, estimator = self.fit.draw, self.fit.estimator.clone(n_jobs=None)
+        sample = draw.sample
+        # A quarter of a forest's trees is enough to rank rows.
+        if estimator.held_out_folds is None and (trees := estimator.get_params().get("n_trees")):
+            estimator = estimator.clone(n_trees=max(trees // 4, min(trees, 100)))
+        fold = sample.folds(N_FOLDS, derive_seed(sample.seed, "split", index))
+        effects, judged = np.zeros(len(sample)), np.full(len(sample), -1)
+        for held in range(1, N_FOLDS):
+            earlier = sample.subset(fold < held)
+            arms = [np.unique(earlier.cluster[earlier.treatment == arm]) for arm in (0, 1)]
+            if min(map(len, arms)) >= MIN_TRAINING_CLUSTERS:
+                stage = replace(
+                    draw, sample=earlier, validation=sample.subset(fold == held), truth=None
+                )
+                effects[fold == held] = Fit(estimator, stage, with_std=False).arrays["effects"]
+                judged[fold == held] = held
+        return Split(effects, judged)

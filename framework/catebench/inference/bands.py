@@ -15,7 +15,7 @@ def pointwise_band(
     draws = np.ma.masked_invalid(np.reshape(draws, (-1, len(estimate))))
     counts = draws.count(axis=0)
     spread = np.ma.filled(draws.std(axis=0, ddof=1), np.nan) if len(draws) > 1 else np.nan
-    margin = spread * np.array([critical_value(level, count) for count in counts])
+    margin = spread * np.array([critical_value(level, count - 1) for count in counts])
     return estimate - margin, estimate + margin
 
 

@@ -1,4 +1,4 @@
-"""A group's effect, or the reason that it has none; and what follows from several of them."""
+"""An estimate with its error and interval, or the reason that there is none."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,71 +8,121 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from catebench.stats.averages import critical_value, holm, mean_with_error, p_value
+from catebench.data.privacy import MIN_UNITS
+from catebench.stats.averages import critical_value, holm, p_value
+
+COLUMNS = ["estimate", "se", "lower", "upper", "p", "df"]
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
+    """Its interval is the value plus or minus `se` times a quantile of the t distribution."""
+
     value: float = np.nan
     se: float = np.nan
-    reason: str = ""  # why the group is not estimable
-    # The error's share of each cluster. Groups of different rows can share clusters.
+    df: float = np.inf  # the degrees of freedom of that distribution
+    reason: str = ""  # why it is not estimable
+    # Each cluster's part in the error, which gives covariances with other estimates.
     influence: pd.Series | None = None
-
-    @classmethod
-    def of_mean(cls, values: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -> "Estimate":
-        value, se = mean_with_error(values, weight, cluster)
-        influence = sum_by_cluster(weight * (values - value) / weight.sum(), cluster)
-        return cls(value, se, influence=influence / np.sqrt(1 - 1 / max(len(influence), 2)))
 
     @property
     def note(self) -> str:
         return self.reason and f"not estimable: {self.reason}"
 
+    @property
+    def p(self) -> float:
+        """Two-sided, against zero."""
+        return float(p_value(self.value / self.se, self.df)) if self.se > 0 else np.nan
 
-def sum_by_cluster(terms: np.ndarray, cluster: np.ndarray) -> pd.Series:
-    position, present = pd.factorize(cluster)
-    return pd.Series(np.bincount(position, terms), present)
+    @property
+    def p_positive(self) -> float:
+        """One-sided: small if the value is above zero beyond chance."""
+        return self.p / 2 if self.value > 0 else 1 - self.p / 2
+
+    def margin(self, level: float = 0.95) -> float:
+        return critical_value(level, self.df) * self.se
+
+    def row(self, level: float = 0.95) -> dict[str, float]:
+        margin, df = self.margin(level), self.df if self.se > 0 and self.df < np.inf else np.nan
+        cells = self.value, self.se, self.value - margin, self.value + margin, self.p, df
+        return dict(zip(COLUMNS, cells, strict=True))
+
+    def metrics(self, name: str, *columns: str) -> dict[str, float]:
+        """The value as `name`, and each of the `columns` of its row as `name_COLUMN`."""
+        row = self.row()
+        named = {name: self.value} | {f"{name}_{column}": row[column] for column in columns}
+        return {key: value for key, value in named.items() if np.isfinite(value)}
+
+    def less(self, other: "Estimate") -> "Estimate":
+        """The difference from an estimate on other rows, which may be of the same clusters."""
+        own, variance = np.array([self.se, other.se]) ** 2, self.se**2 + other.se**2
+        df = variance**2 / (np.sum(own**2 / [self.df, other.df]) or np.nan)
+        if self.influence is not None and other.influence is not None:
+            covariance = (self.influence * other.influence).sum()
+            variance, df = variance - 2 * covariance, min(self.df, other.df) if covariance else df
+        return Estimate(
+            self.value - other.value, max(variance, 0) ** 0.5, np.nan_to_num(df, nan=np.inf)
+        )
 
 
-def too_few(treatment: np.ndarray, cluster: np.ndarray, least: int) -> str:
-    """Why a group cannot be estimated, or nothing if each arm has enough clusters."""
-    treated, control = (len(pd.unique(cluster[treatment == arm])) for arm in (1, 0))
-    if min(treated, control) >= least:
-        return ""
-    return f"{treated} treated and {control} control units, and each arm needs {least}"
+def estimates_table(
+    estimates: Mapping[Any, Estimate], name: str, level: float = 0.95
+) -> pd.DataFrame:
+    """A row per estimate, named in the column `name`. A `note` gives any reasons."""
+    rows = [{name: label, **estimate.row(level)} for label, estimate in estimates.items()]
+    table, notes = (
+        pd.DataFrame(rows, columns=[name, *COLUMNS]),
+        [e.note for e in estimates.values()],
+    )
+    return table.assign(note=notes) if any(notes) else table
+
+
+def thin_arm(treatment: np.ndarray, cluster: np.ndarray) -> str:
+    """Why a group cannot be estimated, or nothing if each arm has enough units."""
+    thin = [
+        name
+        for name, arm in [("treated", 1), ("control", 0)]
+        if len(pd.unique(cluster[treatment == arm])) < MIN_UNITS
+    ]
+    return f"fewer than {MIN_UNITS} {' and '.join(thin)} units" if thin else ""
+
+
+def pooled(estimates: Sequence[Estimate], weights: Any = None) -> Estimate:
+    """The mean over repeated splits of the same data, with their mean error.
+
+    However the splits depend on each other, the error of their mean is no larger than that.
+    """
+    value, se, df = np.array([(one.value, one.se, one.df) for one in estimates]).T
+    mean, error = (float(np.average(part, weights=weights)) for part in (value, se))
+    return Estimate(mean, error, float(df[se > 0].mean()) if error else np.inf)
+
+
+def joint_p(by_split: Sequence[Sequence[Estimate]]) -> float:
+    """Wald's test that several estimates are all zero, with Hotelling's correction.
+
+    Each split gives them all. The test takes their mean values and their mean covariance.
+    """
+    from scipy.special import fdtrc
+
+    values = np.mean([[one.value for one in split] for split in by_split], axis=0)
+    sizes, vectors = np.linalg.eigh(np.mean([_covariance(split) for split in by_split], axis=0))
+    if not (kept := sizes > 1e-9 * sizes[-1]).any():
+        return np.nan
+    count, statistic = kept.sum(), np.sum((values @ vectors[:, kept]) ** 2 / sizes[kept])
+    df = min(np.mean([one.df for split in by_split for one in split if one.se > 0]), 1e9)
+    left = max(df - count + 1, 1)
+    return float(fdtrc(count, left, statistic * left / (df * count)))
+
+
+def _covariance(estimates: Sequence[Estimate]) -> np.ndarray:
+    influences = pd.concat([one.influence for one in estimates], axis=1).fillna(0).to_numpy()
+    return influences.T @ influences
 
 
 def pairwise_tests(estimates: Mapping[Any, Estimate]) -> pd.DataFrame:
     """The differences between groups that share no rows, with Holm's correction."""
-    rows = []
     known = {name: estimate for name, estimate in estimates.items() if not estimate.reason}
-    for (first, one), (second, other) in combinations(known.items(), 2):
-        variance = one.se**2 + other.se**2
-        if one.influence is not None and other.influence is not None:
-            variance -= 2 * (one.influence * other.influence).sum()
-        rows.append((first, second, one.value - other.value, np.sqrt(max(variance, 0))))
-    table = pd.DataFrame(rows, columns=["first", "second", "difference", "se"])
-    table = table[table["se"] > 0].reset_index(drop=True)
-    t = (table["difference"] / table["se"]).to_numpy(float)
-    return table.assign(t=t, p=p_value(t), p_holm=holm(p_value(t)))
-
-
-def sensitivity(
-    estimate: float, se: float, gammas: Sequence[float], lambdas: Sequence[float], level: float
-) -> pd.DataFrame:
-    """The estimate less the bias gamma * lambda of a hidden binary confounder U.
-
-    gamma is U's effect on the outcome, and lambda is P(U = 1 | treated) - P(U = 1 | control).
-    `gamma_at_loss` is the gamma at which, for that lambda, the interval first holds zero.
-    """
-    margin, rows = critical_value(level) * se, []
-    removable = np.sign(estimate) * max(abs(estimate) - margin, 0)
-    for lambda_ in lambdas:
-        for gamma in gammas:
-            adjusted = estimate - gamma * lambda_
-            row = {"gamma": gamma, "lambda": lambda_, "estimate": adjusted}
-            row |= {"lower": adjusted - margin, "upper": adjusted + margin}
-            at_loss = removable / lambda_ + 0.0 if lambda_ else np.nan
-            rows.append(row | {"significant": abs(adjusted) > margin, "gamma_at_loss": at_loss})
-    return pd.DataFrame(rows)
+    differences = [(a, b, known[a].less(known[b])) for a, b in combinations(known, 2)]
+    rows = [(a, b, d.value, d.se, d.value / d.se, d.p) for a, b, d in differences if d.se > 0]
+    table = pd.DataFrame(rows, columns=["first", "second", "difference", "se", "t", "p"])
+    return table.assign(p_holm=holm(table["p"].to_numpy(float)))

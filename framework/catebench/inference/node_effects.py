@@ -8,19 +8,19 @@ import pandas as pd
 from catebench.contracts.tree_node import Node
 from catebench.data import privacy
 from catebench.data.sample import Sample
-from catebench.inference.estimate import Estimate
+from catebench.inference.estimands import ESTIMANDS
+from catebench.inference.estimate import Estimate, thin_arm
 
 
 def node_estimates(nodes: Sequence[Node], sample: Sample) -> list[Estimate]:
     """Each node's estimate, or the reason that it has none."""
 
     def estimate(node: Node) -> Estimate:
-        treatment, cluster = sample.treatment[node.rows], sample.cluster[node.rows]
-        if privacy.has_small_arm(treatment, cluster) or len(np.unique(treatment)) < 2:
-            return Estimate(reason=f"an arm has {privacy.TOO_FEW}")
+        if reason := thin_arm(sample.treatment[node.rows], sample.cluster[node.rows]):
+            return Estimate(reason=reason)
         if node.estimate is not None:
             return node.estimate
-        return Estimate.of_mean(sample.dr_score[node.rows], sample.weight[node.rows], cluster)
+        return ESTIMANDS["ate"].score(sample).take(node.rows).average()
 
     return [estimate(node) for node in nodes]
 

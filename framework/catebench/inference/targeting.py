@@ -1,38 +1,110 @@
-"""How much better than average the units do that a rule ranks first (Yadlowsky and others 2025)."""
+"""The effects of the rows that predictions rank first or last, pooled over repeated splits.
+
+Groups follow Chernozhukov, Demirer, Duflo and Fernandez-Val (2025); the TOC curve, AUTOC and Qini
+follow Yadlowsky and others (2025). Each is a sum of scores with weights that ranks alone decide.
+"""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-HALF_SAMPLES = 200
+from catebench.contracts.held_out import Split
+from catebench.inference.estimate import Estimate, joint_p, pooled
+from catebench.inference.scores import Score
+
+
+class Ranking:
+    """Each row's place within its fold, from the highest prediction (0) to the lowest (1).
+
+    A row takes the span from `start` to `end`. Tied rows share their whole span, so the order of
+    the rows does not matter, and a constant prediction ranks no one.
+    """
+
+    def __init__(self, split: Split, population: np.ndarray) -> None:
+        self.split, self.judged = split, split.fold >= 0
+        self.total = population[self.judged].sum()
+        count = len(population)
+        self.start, self.end = np.zeros(count), np.ones(count)
+        self.autoc, self.qini = np.zeros(count), np.zeros(count)
+        for fold in np.unique(split.fold[self.judged]):
+            rows = np.flatnonzero(split.fold == fold)
+            effects, weight = split.effects[rows], population[rows] + 1e-6 * population.mean()
+            if np.ptp(effects) > 1e-10 * np.abs(effects).max():
+                order = np.lexsort((weight, -effects))
+                self._place(rows[order], effects[order], weight[order] / weight.sum())
+
+    def _place(self, rows: np.ndarray, effects: np.ndarray, weight: np.ndarray) -> None:
+        tie = np.cumsum(np.append(False, effects[1:] != effects[:-1]))
+        width, reached = np.bincount(tie, weight), np.cumsum(weight)
+        self.end[rows] = np.cumsum(width)[tie]
+        self.start[rows] = self.end[rows] - width[tie]
+        # A row counts in the TOC at its own share and at all later ones.
+        for factor, emphasis in [(self.autoc, weight / reached), (self.qini, weight)]:
+            later = np.cumsum(emphasis[::-1])[::-1]
+            factor[rows] = (np.bincount(tie, weight * (later - weight @ later)) / width)[tie]
+
+    def excess(self, start: float, end: float) -> np.ndarray:
+        """The factor that gives the mean over a span of ranks, less the mean over all."""
+        inside = self.end.clip(start, end) - self.start.clip(start, end)
+        excess = inside / (self.end - self.start) / (end - start) - 1
+        return np.where(np.abs(excess) > 1e-7, excess, 0)
 
 
 class Targeting:
-    """The TOC curve: the mean score of the top share by priority, less the overall mean.
+    """`groups` of equal size, from the lowest predictions to the highest."""
 
-    Scores are averaged within ties, so the order of the rows does not matter.
-    """
+    def __init__(self, score: Score, splits: Iterable[Split], groups: int) -> None:
+        self.score, self.spans = (
+            score,
+            [(1 - (g + 1) / groups, 1 - g / groups) for g in range(groups)],
+        )
+        self.rankings = [Ranking(split, score.population) for split in splits]
+        self.residuals = [self._residual(ranking) for ranking in self.rankings]
 
-    def __init__(
-        self, priority: np.ndarray, score: np.ndarray, weight: np.ndarray, shares: np.ndarray
-    ) -> None:
-        self._order = np.lexsort((weight, -priority))
-        ordered = priority[self._order]
-        self._tie = np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))
-        self._score, self._weight, self._shares = score[self._order], weight, shares
+    @property
+    def ranks_anyone(self) -> bool:
+        return any(ranking.start.any() for ranking in self.rankings)
 
-    def estimate(self, chosen: np.ndarray | bool = True) -> np.ndarray:
-        """AUTOC, Qini, and then the TOC at each share, among the chosen rows."""
-        weight = (self._weight * chosen)[self._order]
-        kept = np.flatnonzero(weight)
-        weight, tie, score = weight[kept] / weight.sum(), self._tie[kept], self._score[kept]
-        mean = np.bincount(tie, weight * score)[tie] / np.bincount(tie, weight)[tie]
-        share, gain = np.cumsum(weight), np.cumsum(weight * (mean - np.sum(weight * mean)))
-        if tie[0] == tie[-1]:
-            gain[:] = 0
-        curve = np.interp(self._shares, np.append(0, share), np.append(0, gain)) / self._shares
-        return np.concatenate([[np.sum(weight * gain / share), np.sum(weight * gain)], curve])
+    def group(self, number: int) -> Estimate:
+        """The average effect of all rows, plus the group's excess in the folds that were judged."""
+        overall = 1 / self.score.population.sum()
+        return pooled(self._by_split(lambda r: r.excess(*self.spans[number]) + overall * r.total))
 
-    def errors(self, cluster: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """From half-samples of clusters. With the same `rng`, all rules meet the same halves."""
-        count = cluster.max() + 1
-        halves = (rng.permutation(count) < count // 2 for _ in range(HALF_SAMPLES))
-        return np.std([self.estimate(half[cluster]) for half in halves], axis=0, ddof=1)
+    def predicted(self, number: int) -> float:
+        """The group's mean prediction."""
+        weights = [(r.excess(*self.spans[number]) + 1) * r.judged for r in self.rankings]
+        effects = [ranking.split.effects for ranking in self.rankings]
+        return float(np.average(effects, weights=np.array(weights) * self.score.population))
+
+    def top_less_bottom(self) -> Estimate:
+        return pooled(
+            self._by_split(lambda r: r.excess(*self.spans[-1]) - r.excess(*self.spans[0]))
+        )
+
+    def all_equal_p(self) -> float:
+        excesses = [self._excesses(span) for span in self.spans[1:]]
+        return joint_p(list(zip(*excesses, strict=True)))
+
+    def toc(self, share: float) -> Estimate:
+        return pooled(self._excesses((0, share)))
+
+    def autoc(self) -> Estimate:
+        return pooled(self._by_split(lambda ranking: ranking.autoc))
+
+    def qini(self) -> Estimate:
+        return pooled(self._by_split(lambda ranking: ranking.qini))
+
+    def _excesses(self, span: tuple[float, float]) -> list[Estimate]:
+        return self._by_split(lambda ranking: ranking.excess(*span))
+
+    def _by_split(self, factor: Callable[[Ranking], np.ndarray]) -> list[Estimate]:
+        return [
+            self.score.combination(factor(ranking) / ranking.total, residual)
+            for ranking, residual in zip(self.rankings, self.residuals, strict=True)
+        ]
+
+    def _residual(self, ranking: Ranking) -> np.ndarray:
+        """Real differences between the groups are no noise."""
+        score, excesses = self.score, np.array([ranking.excess(*span) for span in self.spans])
+        effects = excesses @ (score.weight * score.residual) / ranking.total
+        return score.residual - score.mass * (effects @ excesses) / len(self.spans)

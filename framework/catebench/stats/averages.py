@@ -1,7 +1,8 @@
-"""Weighted means and regressions, with standard errors that sum over clusters."""
+"""Weighted means with standard errors that sum over clusters, and p-values."""
+
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 
 def weighted_mean(values: np.ndarray, weight: np.ndarray) -> float:
@@ -22,28 +23,12 @@ def cluster_terms(values: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -
 def mean_with_error(
     values: np.ndarray, weight: np.ndarray, cluster: np.ndarray
 ) -> tuple[float, float]:
-    """The weighted mean and its standard error, which is NaN for a single cluster."""
-    terms = cluster_terms(values, weight, cluster)
-    error = terms.std(ddof=1) / np.sqrt(len(terms)) if len(terms) > 1 else np.nan
-    return weighted_mean(values, weight), float(error)
-
-
-def regression(
-    columns: pd.DataFrame, target: np.ndarray, weight: np.ndarray, cluster: np.ndarray
-) -> pd.DataFrame:
-    """Weighted least squares with clustered (HC1) errors. Collinear columns are left out."""
-    root = np.sqrt(weight)
-    columns = columns.iloc[:, independent_columns(columns.to_numpy() * root[:, None])]
-    scale = np.sqrt((columns.to_numpy() ** 2).mean(axis=0))
-    x = columns.to_numpy() / scale
-    bread = np.linalg.inv((x.T * weight) @ x)
-    estimate = bread @ (x.T @ (weight * target))
-    scores = x * (weight * (target - x @ estimate))[:, None]
-    sums = pd.DataFrame(scores).groupby(cluster).sum().to_numpy()
-    (n, k), c = x.shape, len(sums)
-    variance = ((sums @ bread) ** 2).sum(axis=0) * c / (c - 1) * (n - 1) / max(n - k, 1)
-    table = {"term": columns.columns, "estimate": estimate / scale, "se": variance**0.5 / scale}
-    return pd.DataFrame(table)
+    """The weighted mean and its standard error (CR2), which is NaN for a single cluster."""
+    mean, share = weighted_mean(values, weight), np.bincount(cluster, weight) / weight.sum()
+    if share.max() > 1 - 1e-9:
+        return mean, np.nan
+    sums = np.bincount(cluster, weight * (values - mean)) / weight.sum()
+    return mean, float(np.sqrt(np.sum(sums**2 / (1 - share))))
 
 
 def independent_columns(matrix: np.ndarray) -> list[int]:
@@ -57,18 +42,28 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
     return kept
 
 
-def p_value(z: np.ndarray | float, n_clusters: float = np.inf) -> np.ndarray:
-    """Two-sided, from the t distribution where the clusters are few."""
+def p_value(z: np.ndarray | float, df: float = np.inf) -> np.ndarray:
+    """Two-sided, from the t distribution."""
     from scipy.special import stdtr
 
-    return 2 * stdtr(np.clip(n_clusters - 1, 1, 1e9), -np.abs(z))
+    return 2 * stdtr(np.clip(df, 1, 1e9), -np.abs(z))
 
 
-def critical_value(level: float, n_clusters: float = np.inf) -> float:
-    """Of a two-sided interval, from the same distribution."""
+def critical_value(level: float, df: float = np.inf) -> float:
+    """Of a two-sided interval, from the t distribution."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(np.clip(n_clusters - 1, 1, 1e9), (1 + level) / 2))
+    return float(stdtrit(np.clip(df, 1, 1e9), (1 + level) / 2))
+
+
+def combined_p(p_values: Any, weights: Any = None) -> float:
+    """One p-value for "none of these nulls is false", however the tests depend on each other.
+
+    It is the Cauchy combination of Liu and Xie (2020). A p-value near 1 would veto the others,
+    so they are capped.
+    """
+    quantiles = 1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.97))
+    return float(np.arctan2(1, np.average(quantiles, weights=weights)) / np.pi)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

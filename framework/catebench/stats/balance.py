@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from catebench.stats.averages import weighted_mean, weighted_variance
-from catebench.stats.logit import logistic
 
 
 def arm_moments(columns: pd.DataFrame, treatment: np.ndarray, weight: np.ndarray) -> pd.DataFrame:
@@ -54,4 +54,4 @@ def balancing_propensity(
     solution = minimize(
         loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", options=options
     )
-    return logistic(design @ solution.x)
+    return expit(design @ solution.x)

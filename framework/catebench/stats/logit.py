@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 # A trace of ridge keeps the coefficients finite under perfect separation.
 TRACE = 1e-8
@@ -15,17 +16,12 @@ class Logit:
     log_likelihood: float
 
 
-def logistic(index: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(index, -700, 700)))
-
-
 def log_likelihood(index: np.ndarray, target: np.ndarray, weight: np.ndarray) -> float:
-    softplus = np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index)))
-    return float((target * index - softplus) @ weight)
+    return float((target * index + special.log_expit(-index)) @ weight)
 
 
 def curvature(index: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    share = logistic(index)
+    share = special.expit(index)
     return weight * share * (1 - share)
 
 
@@ -56,7 +52,9 @@ def fit_logit(
     fit, objective = evaluate(np.zeros(design.shape[1]) if start is None else start)
     current, ridge, last_gain = known, penalty * np.eye(design.shape[1]), np.inf
     for _ in range(100):
-        gradient = design.T @ (weight * (target - logistic(fit.index))) - penalty * fit.coefficients
+        gradient = (
+            design.T @ (weight * (target - special.expit(fit.index))) - penalty * fit.coefficients
+        )
         if current is None:
             current = information(design, fit.index, weight)
         step = np.linalg.solve(current + ridge, gradient)
@@ -72,5 +70,39 @@ def fit_logit(
 
 
 def log_odds(share: np.ndarray) -> np.ndarray:
-    share = np.clip(share, 1e-12, 1 - 1e-12)
-    return np.log(share / (1 - share))
+    return special.logit(np.clip(share, 1e-12, 1 - 1e-12))
+
+
+def fixed_effects_logit(
+    level: np.ndarray, index: np.ndarray, target: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """The fitted probabilities of a logit on `index`, with an intercept for each level.
+
+    The slope is not let below 0: a held-out index can seem to predict the opposite by leaving each
+    row out of its own cell.
+    """
+    from scipy.optimize import minimize_scalar
+
+    def sums(values: np.ndarray | float) -> np.ndarray:
+        return np.bincount(level, weight * values)
+
+    level = np.unique(level, return_inverse=True)[1]
+    index, overall = index - (sums(index) / sums(1))[level], sums(target) / sums(1)
+    is_mixed = (overall % 1 > 0)[level]
+
+    def fitted(slope: float) -> np.ndarray:
+        intercept = log_odds(overall)
+        for _ in range(15):
+            share = special.expit(intercept[level] + slope * index)
+            intercept += (sums(target - share) / (sums(share * (1 - share)) + 1e-9)).clip(-1, 1)
+        return intercept[level] + slope * index
+
+    best = minimize_scalar(
+        lambda slope: -log_likelihood(fitted(slope), target, weight * is_mixed),
+        bounds=(0, 3),
+        options={"xatol": 0.01},
+    )
+    return np.where(is_mixed, special.expit(fitted(best.x)), target)
+
+
+logistic = special.expit

@@ -4,16 +4,16 @@ In one dimension a unit's matches are a run of the other arm's sorted scores, so
 matches are differences of running sums.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from catebench.inference.estimate import Estimate, sum_by_cluster, too_few
 from catebench.stats.averages import weighted_mean
 from catebench.stats.quantiles import quantile_groups
 
 # Squared distances within this many variances of the score are ties, as in R's Matching.
 TIE_TOLERANCE = 1e-5
-MIN_UNITS_PER_ARM = 5
 
 
 class _Runs:
@@ -72,39 +72,43 @@ class Matches:
         return np.maximum(lent, 0)
 
     def estimate(
-        self, outcome: np.ndarray, cluster: np.ndarray, estimand: str = "ate", noise: str = "larger"
-    ) -> Estimate:
-        """The ATE or the effect on the treated (`att`), with Abadie and Imbens's (2006) variance.
+        self,
+        outcome: np.ndarray,
+        cluster: np.ndarray,
+        target: np.ndarray,
+        noise: str,
+        known: Any = 0,
+    ) -> tuple[float, float, pd.Series | None]:
+        """The effect under the weights `target`, Abadie and Imbens's (2006) error, and with
+        clusters each one's part in it. `known` is a part of each effect that the outcome lacks.
 
-        That needs the outcome's `noise`. A `pooled` one is wrong where it differs between units,
-        and a `local` one rests on a few outcomes where matches are reused heavily, so the default
-        takes whichever gives the `larger` error. With clusters, the variance instead sums the
-        linear form of Otsu and Rai (2017) over them.
+        The error needs the outcome's `noise`. A `pooled` one is wrong where it differs between
+        units, and a `local` one rests on a few outcomes where matches are reused heavily, so
+        `larger` takes the larger error. With clusters, the variance instead sums the linear form
+        of Otsu and Rai (2017) over them.
         """
-        target = self._weight * (self._treatment if estimand == "att" else 1)
-        target, effects = target / target.sum(), self.effects(outcome)
+        target, effects = target / target.sum(), self.effects(outcome) + known
         value, lent = weighted_mean(effects, target), self.use(target)
-        if len(pd.unique(cluster)) == len(cluster):
+        number, ids = pd.factorize(cluster)
+        if len(ids) == len(cluster):
             reuse = lent**2 + 2 * target * lent - self.use(target, power=2)
             pairs = (effects - value) ** 2 + self._spread_of_matches(outcome)
             added = {
                 "local": reuse @ self._noise(outcome),
                 "pooled": reuse.sum() * (target @ pairs) / 2,
             }
-            variance = np.sum((target * (effects - value)) ** 2) + added.get(
-                noise, max(added.values())
-            )
-            return Estimate(value, float(np.sqrt(variance)))
+            own = np.sum((target * (effects - value)) ** 2)
+            return value, float(np.sqrt(own + added.get(noise, max(added.values())))), None
         control, treated = (self._smooth(outcome, arm, cluster) for arm in self._arms)
         residual = outcome - np.where(self._treatment, treated, control)
-        contrast = treated - control - weighted_mean(treated - control, target)
+        contrast = treated - control + known - weighted_mean(treated - control + known, target)
         terms = target * contrast + (2 * self._treatment - 1) * (target + lent) * residual
-        influence = sum_by_cluster(terms, cluster)
+        influence = pd.Series(np.bincount(number, terms), ids)
         influence -= influence.mean()
         # Each arm's curve is fitted to its own clusters, which makes their residuals too small.
         fewest = min(len(pd.unique(cluster[arm])) for arm in self._arms)
         influence *= np.sqrt(fewest / (fewest - _knots(fewest)))
-        return Estimate(value, float(np.sqrt((influence**2).sum())), influence=influence)
+        return value, float(np.sqrt((influence**2).sum())), influence
 
     def _mean_of_matches(self, values: np.ndarray) -> np.ndarray:
         means = np.empty(len(values))
@@ -142,18 +146,3 @@ class Matches:
 
 def _knots(clusters: int) -> int:
     return max(round(clusters**0.5 / 2), 1)
-
-
-def matched_estimate(
-    score: np.ndarray,
-    treatment: np.ndarray,
-    outcome: np.ndarray,
-    weight: np.ndarray,
-    cluster: np.ndarray,
-    estimand: str = "ate",
-    neighbours: int = 4,
-    noise: str = "larger",
-) -> Estimate:
-    if reason := too_few(treatment, cluster, MIN_UNITS_PER_ARM):
-        return Estimate(reason=reason)
-    return Matches(score, treatment, weight, neighbours).estimate(outcome, cluster, estimand, noise)

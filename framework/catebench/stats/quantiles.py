@@ -32,3 +32,10 @@ def weighted_ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
 def quantile_groups(values: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:
     """Groups of about equal weight, from 0 up. Ties stay together, so some may be empty."""
     return np.minimum((weighted_ranks(values, weight) * count).astype(int), count - 1)
+
+
+def roundest_between(low: float, high: float) -> float:
+    """It divides rows as a cut at either does, whose digits would give a unit's value away."""
+    middle = low / 2 + high / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 16))
+    return next((value for value in rounded if low < value < high), middle)

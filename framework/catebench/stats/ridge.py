@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from catebench.stats.cross_fitting import out_of_fold
+
 PENALTIES = np.geomspace(0.1, 1e7, 9)
+MAX_COLUMNS = 500  # in one regression
+_WIDTHS = (2, 8, 32, 128)
 
 
 def standardised(values: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
@@ -15,18 +19,31 @@ def standardised(values: np.ndarray, weight: np.ndarray | None = None) -> np.nda
 def held_out_ridge(
     matrix: np.ndarray, target: np.ndarray, weight: np.ndarray, fold: np.ndarray
 ) -> np.ndarray:
-    """Each fold predicted from the others, with the penalty that predicts best.
+    """Each fold predicted from the others, with the penalty and the columns that predict best.
 
-    Outlying covariates are pulled in, and predictions stay within the range that was learned from.
+    Ridge cannot find a few columns among many, so those most correlated with the target are also
+    tried alone. Outlying covariates are pulled in, and predictions stay within the range that was
+    learned from.
     """
-    x, paths = standardised(matrix).clip(-4, 4), np.empty((len(target), len(PENALTIES)))
-    for held in np.unique(fold):
+    x = standardised(matrix).clip(-4, 4)
+    widths = [
+        *(width for width in _WIDTHS if 4 * width <= x.shape[1]),
+        min(x.shape[1], MAX_COLUMNS),
+    ]
+
+    def predict(held: int) -> np.ndarray:
         rows = (fold != held) & (weight > 0)
-        w, y = weight[rows] / weight[rows].mean(), target[rows]
-        centre, level = np.average(x[rows], 0, w), np.average(y, weights=w)
-        centred = x[rows] - centre
-        sizes, vectors = np.linalg.eigh((centred.T * w) @ centred)
-        moments = (w * (y - level)) @ centred @ vectors
-        slopes = vectors @ (moments[:, None] / (sizes[:, None] + PENALTIES))
-        paths[fold == held] = (level + (x[fold == held] - centre) @ slopes).clip(y.min(), y.max())
+        w, y, learned = weight[rows] / weight[rows].mean(), target[rows], x[rows]
+        centre, level = w @ learned / w.sum(), np.average(y, weights=w)
+        moments = (w * (y - level)) @ learned
+        best = np.argsort(-np.abs(moments), kind="stable")[: widths[-1]]
+        centred, new = learned[:, best] - centre[best], (x[fold == held] - centre)[:, best]
+        gram, paths = (centred.T * w) @ centred, []
+        for width in widths:
+            sizes, vectors = np.linalg.eigh(gram[:width, :width])
+            shrunk = (moments[best[:width]] @ vectors)[:, None] / (sizes[:, None] + PENALTIES)
+            paths.append(level + new[:, :width] @ (vectors @ shrunk))
+        return np.hstack(paths).clip(y.min(), y.max())
+
+    paths = out_of_fold(fold, predict)
     return paths[:, (weight @ (paths - target[:, None]) ** 2).argmin()]

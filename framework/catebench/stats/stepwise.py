@@ -5,9 +5,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from catebench.stats.averages import independent_columns
-from catebench.stats.logit import TRACE, Logit, curvature, fit_logit, information, logistic
+from catebench.stats.logit import TRACE, Logit, curvature, fit_logit, information
 
 Term = tuple[int, ...]  # the columns that it multiplies; the intercept has none
 
@@ -52,7 +53,7 @@ class StepwiseLogit:
         hessian = information(self.design, self.fit.index, self._weight)
         covariance = np.linalg.inv(hessian + TRACE * np.eye(len(hessian)))
         if cluster is not None:
-            residual = self._weight * (self._treatment - logistic(self.fit.index))
+            residual = self._weight * (self._treatment - expit(self.fit.index))
             sums = pd.DataFrame(self.design * residual[:, None]).groupby(cluster).sum().to_numpy()
             covariance = covariance @ sums.T @ sums @ covariance * len(sums) / (len(sums) - 1)
         change = self._to_own_scales()
@@ -93,7 +94,7 @@ class StepwiseLogit:
         Their `variances` are costly and change slowly, so only the leading ones are brought up to
         date, unless the search is about to end.
         """
-        residual = self._weight * (self._treatment - logistic(self.fit.index))
+        residual = self._weight * (self._treatment - expit(self.fit.index))
         if len(candidates[0]) == 1:
             sums = residual @ self._columns[:, [column for (column,) in candidates]]
         else:

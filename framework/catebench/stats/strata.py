@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from catebench.core.errors import InputError, require_choice
-from catebench.stats.quantiles import Distribution
+from catebench.stats.quantiles import Distribution, roundest_between
 
 _GROUPS = {"median": 2, "terciles": 3, "quartiles": 4, "quintiles": 5}
 RULES = ("levels", "zero_median", *_GROUPS)
@@ -40,7 +40,7 @@ class Strata:
     def of(cls, column: pd.Series, rule: Any, weight: np.ndarray) -> "Strata":
         rule, known = check_rule(column.name, rule), column.notna().to_numpy()
         if rule == "levels" or not known.any():
-            levels = pd.Index(sorted(column[known].unique()))
+            levels = pd.Index(list(column[known].drop_duplicates().sort_values()))
             if len(levels) > MAX_STRATA:
                 raise InputError(
                     f"'{column.name}' has {len(levels)} values, and {MAX_STRATA} strata are the "
@@ -63,7 +63,7 @@ class Strata:
             shares = np.arange(1, _GROUPS[rule]) / _GROUPS[rule]
             tops = np.unique(Distribution(values, weight).quantile(shares))
         # A quantile belongs to the stratum below it, so that a mass point at zero stands alone.
-        edges = [f"{top:.5g}" for top in tops]
+        edges = [f"{_shown(top, values):.15g}" for top in tops]
         inner = [f"> {low} to {high}" for low, high in pairwise(edges)]
         labels = [f"<= {edges[0]}", *inner, f"> {edges[-1]}", "missing"]
         return cls(labels, cuts=np.nextafter(tops, np.inf))
@@ -76,3 +76,11 @@ class Strata:
             assert self.cuts is not None
             found = np.where(column.isna(), -1, np.searchsorted(self.cuts, column, side="right"))
         return found % len(self.labels)
+
+
+def _shown(top: float, values: np.ndarray) -> float:
+    """A quantile is some unit's own value, so it is named only if it is a common one."""
+    if (values == top).mean() > 0.02 and (values == top).sum() > 20:
+        return float(f"{top:.6g}")
+    above = values[values > top]
+    return roundest_between(top, above.min() if len(above) else top + abs(top) + 1)

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, Sample
-from catebench.inference.estimate import Estimate, sensitivity
+from catebench.core.setting_checks import require_level, require_numbers
+from catebench.inference.estimate import Estimate
+from catebench.inference.sensitivity import sensitivity
 from catebench.stats.averages import weighted_variance
 
 
@@ -15,9 +17,16 @@ class GroupAnalysis(Analysis):
     in standard deviations. `lambdas` default to 0.1 and 0.2, signed to work against the estimate.
     """
 
+    key: str  # the analysis's name in messages
     gammas: list[float] | None
     lambdas: list[float] | None
     level: float
+
+    def check_settings(self) -> None:
+        prefix = f"analysis.{self.key}"
+        require_level(f"{prefix}.level", self.level)
+        require_numbers(f"{prefix}.gammas", self.gammas)
+        require_numbers(f"{prefix}.lambdas", self.lambdas, -1, 1)
 
     def add_sensitivity(
         self, findings: Findings, name: str, sample: Sample, estimates: Mapping[str, Estimate]
@@ -34,7 +43,7 @@ class GroupAnalysis(Analysis):
             parts[group] = (
                 pd.DataFrame({"note": [estimate.note]})
                 if estimate.reason
-                else sensitivity(estimate.value, estimate.se, *grid, self.level)
+                else sensitivity(estimate, *grid, self.level)
             )
         table = pd.concat(parts, names=["group"]).droplevel(1).reset_index()
         caption = (

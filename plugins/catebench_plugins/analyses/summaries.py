@@ -12,9 +12,7 @@ from catebench.data.privacy import (
     shareable_covariates,
     singles_out,
 )
-from catebench.stats.averages import critical_value, p_value
 from catebench.stats.quantiles import Distribution
-from catebench.stats.strata import Strata
 
 PERCENTILES = np.arange(1, 100)
 EVEN_PERCENTILES = PERCENTILES[1::2]
@@ -68,21 +66,6 @@ def _coarsened(groups: dict[str, Group]) -> dict[str, tuple[np.ndarray, np.ndarr
     }
 
 
-def with_intervals(
-    table: pd.DataFrame, level: float, n_clusters: float = np.inf, inflation: float = 1.0
-) -> pd.DataFrame:
-    """Add `lower`, `upper` and `p` after the columns `estimate` and `se`."""
-    table = table.copy()
-    error = inflation * table["se"]
-    margin = critical_value(level, n_clusters) * error
-    after = list(table.columns).index("se") + 1
-    z = (table["estimate"] / error.where(error > 0)).to_numpy()
-    table.insert(after, "lower", table["estimate"] - margin)
-    table.insert(after + 1, "upper", table["estimate"] + margin)
-    table.insert(after + 2, "p", p_value(z, n_clusters))
-    return table
-
-
 def covariate_columns(sample: Sample) -> pd.DataFrame:
     """The controls that may be shared, as numbers with a dummy per level and NaN for missing."""
     columns = {}
@@ -110,19 +93,3 @@ def group_means(
 def withheld(columns: pd.DataFrame, cluster: np.ndarray) -> np.ndarray:
     """Which columns' means over these rows would describe too few units."""
     return np.array([singles_out(values, cluster) for values in columns.to_numpy(float).T], bool)
-
-
-def declared_strata(sample: Sample) -> dict[str, dict[str, np.ndarray]]:
-    """The rows of each stratum, by variable. The propensity's default is its terciles."""
-    partitions = {}
-    default = {} if sample.is_simple_trial else {"propensity": "terciles"}
-    for name, rule in (default | dict(sample.strata)).items():
-        is_score = name == "propensity" and name not in sample.controls
-        column = pd.Series(sample.raw_propensity, name=name) if is_score else sample.controls[name]
-        strata = Strata.of(column, rule, sample.weight)
-        codes = strata.assign(column)
-        groups = {label: np.flatnonzero(codes == code) for code, label in enumerate(strata.labels)}
-        partitions[str(name)] = {
-            k: rows for k, rows in groups.items() if len(rows) or k != "missing"
-        }
-    return partitions

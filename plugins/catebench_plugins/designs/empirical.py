@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from catebench import Design, Draw, InputError, Sample
 from catebench.contracts.design import DesignInput
-from catebench.core.errors import require_choice, require_range
+from catebench.core.errors import require_choice
 from catebench.core.randomness import derive_seed, generator
-from catebench.data.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
+from catebench.core.setting_checks import require_count, require_number
+from catebench.data.validation import MAX_ROWS, MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
+from catebench.fitting.forest_learner import ForestLearner
 from catebench.stats.averages import mean_with_error, weighted_mean, weighted_variance
-from catebench.stats.logit import logistic
 from catebench.stats.ridge import standardised
 from catebench_plugins.designs.planting import Planted, outcome_bounds
 from catebench_plugins.designs.shapes import SHAPES, effect_shape, linear_index
@@ -48,13 +50,25 @@ class Empirical(Design):
         self.n_validation = n_validation
         self.bounds = bounds
 
-    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
+    def check_settings(self) -> None:
         require_choice("design.shape", self.shape, SHAPES)
         require_choice("design.assignment", self.assignment, ["auto", "random", "selective"])
-        require_range("design.treated_share", self.treated_share, 0.005, 0.995)
-        require_range("design.noise", self.noise, 0)
+        require_number("design.treated_share", self.treated_share, 0.005, 0.995)
+        require_number("design.strength", self.strength, -1000, 1000)
+        require_number("design.noise", self.noise, 0, 1000)
+        require_count("design.n_validation", self.n_validation, 1, MAX_ROWS)
+        if self.n is not None:
+            require_count("design.n", self.n, 1, MAX_ROWS)
+        if self.bounds is not None:
+            if not isinstance(self.bounds, list | tuple) or len(self.bounds) != 2:
+                raise InputError("design.bounds takes two values, such as [0,100] or [0,null].")
+            for bound in filter(None, self.bounds):
+                require_number("design.bounds", bound, -np.inf)
+
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         assert setting.study is not None
-        real = setting.adopt(setting.study.sample, "population")
+        # With the default forests, so that the truth and the draws do not depend on `nuisance`.
+        real = setting.adopt(setting.study.sample, "population").refitted(learner=ForestLearner())
         study = replace(setting.study, synthetic=True)
         population, is_trial = real.subset(real.treatment == 0), _is_trial(real)
 
@@ -140,8 +154,8 @@ def _shifted(index: np.ndarray, weight: np.ndarray, share: float) -> np.ndarray:
     from scipy.optimize import brentq
 
     index = np.clip(standardised(index, weight), -2.5, 2.5)
-    shift = brentq(lambda shift: weighted_mean(logistic(index + shift), weight) - share, -20, 20)
-    return logistic(index + shift)
+    shift = brentq(lambda shift: weighted_mean(expit(index + shift), weight) - share, -20, 20)
+    return expit(index + shift)
 
 
 def _draw_clusters(

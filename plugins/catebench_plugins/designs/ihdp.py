@@ -8,6 +8,7 @@ import pandas as pd
 from catebench import Design, Draw, Study
 from catebench.contracts.design import DesignInput
 from catebench.core.randomness import generator
+from catebench.core.setting_checks import require_number
 from catebench_plugins.datasets.packaged import packaged_file
 
 _CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]
@@ -25,6 +26,9 @@ class Ihdp(Design):
 
     def __init__(self, noise: float = 1.0) -> None:
         self.noise = noise
+
+    def check_settings(self) -> None:
+        require_number("design.noise", self.noise, 0, 1e6)
 
     def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         trial = pd.read_csv(packaged_file("econml", "data", "ihdp", "sim.csv"))
@@ -44,7 +48,16 @@ class Ihdp(Design):
             noise = generator(setting.seed, "ihdp", replication).normal(0, self.noise, len(x))
             frame = x.assign(d=treatment, y=control + treatment * effect + noise, tau=effect)
             label = "synthetic outcome"
-            study = Study(frame, "y", "d", "all", truth="tau", outcome_label=label, synthetic=True)
+            study = Study(
+                frame,
+                "y",
+                "d",
+                "all",
+                truth="tau",
+                outcome_label=label,
+                synthetic=True,
+                skip_checks="all",
+            )
             sample = setting.adopt(study.sample, "training", replication)
             return Draw(study, sample, truth=study.true_effects(sample))
 

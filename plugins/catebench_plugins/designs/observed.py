@@ -7,6 +7,7 @@ import numpy as np
 
 from catebench import Design, Draw, InputError, Sample
 from catebench.contracts.design import DesignInput
+from catebench.core.setting_checks import require_switch
 from catebench.data.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
 
 
@@ -14,7 +15,7 @@ class Observed(Design):
     """The real treatment and outcome, with every row predicted held out.
 
     `trim` keeps the common support: it drops the treated above the controls' highest propensity,
-    and the controls below the treated's lowest. More replications only redraw the folds.
+    and the controls below the treated's lowest.
     """
 
     default_replications = 1
@@ -22,6 +23,9 @@ class Observed(Design):
 
     def __init__(self, trim: bool = False) -> None:
         self.trim = trim
+
+    def check_settings(self) -> None:
+        require_switch("design.trim", self.trim)
 
     def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         study = setting.study

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from catebench.core.errors import require_range
+from catebench.core.setting_checks import require_count, require_number
 from catebench_plugins.designs.synthetic import Synthetic
 
 
@@ -30,8 +30,13 @@ class Panel(Synthetic):
         self.average = average
         self.n_validation = n_validation
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("design.periods", self.periods, 1, 10_000)
+        require_number("design.strength", self.strength, -1e6, 1e6)
+        require_number("design.average", self.average, -1e6, 1e6)
+
     def simulate(self, rng: np.random.Generator, n: int) -> pd.DataFrame:
-        require_range("design.periods", self.periods, 1)
         person, period = np.divmod(np.arange(n), self.periods)
         people = person[-1] + 1
         x = rng.standard_normal((people, 6))[person]

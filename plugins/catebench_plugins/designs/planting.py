@@ -13,8 +13,6 @@ def outcome_bounds(outcome: np.ndarray, declared: list[float | None] | None) -> 
     """As declared, or else read from the values: two-valued, a share, a capped count, or >= 0."""
     low, high = float(outcome.min()), float(outcome.max())
     if declared is not None:
-        if len(declared) != 2:
-            raise InputError("design.bounds takes two values, such as [0,100] or [0,null].")
         bottom = -np.inf if declared[0] is None else declared[0]
         top = np.inf if declared[1] is None else declared[1]
         if low < bottom or high > top:

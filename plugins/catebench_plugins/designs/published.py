@@ -2,8 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from catebench.core.errors import require_range
+from catebench.core.setting_checks import require_count, require_number
+from catebench.data.validation import MAX_COLUMNS, check_size
 from catebench_plugins.designs.synthetic import Synthetic
 
 Surfaces = tuple[np.ndarray | float, np.ndarray, np.ndarray]  # e(x), b(x), tau(x)
@@ -21,12 +23,17 @@ class _Additive(Synthetic):
         self.noise = noise
         self.n_validation = n_validation
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_count("design.width", self.width, self.min_width, MAX_COLUMNS)
+        require_number("design.noise", self.noise, 0, 1e6)
+        check_size(max(self.n, self.n_validation), self.width)
+
     def surfaces(self, x: np.ndarray) -> Surfaces:
         """`x` has a row per covariate."""
         raise NotImplementedError
 
     def simulate(self, rng: np.random.Generator, n: int) -> pd.DataFrame:
-        require_range("design.width", self.width, self.min_width)
         x = (rng.random if self.uniform else rng.standard_normal)((self.width, n))
         propensity, baseline, effect = self.surfaces(x)
         treatment = (rng.random(n) < propensity).astype(int)
@@ -37,10 +44,6 @@ class _Additive(Synthetic):
 
 def _positive(values: np.ndarray) -> np.ndarray:
     return np.maximum(values, 0)
-
-
-def _logistic(values: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-values))
 
 
 class NieWagerA(_Additive):
@@ -69,7 +72,7 @@ class NieWagerC(_Additive):
 
     def surfaces(self, x: np.ndarray) -> Surfaces:
         baseline = 2 * np.logaddexp(0, x[0] + x[1] + x[2])
-        return _logistic(-x[1] - x[2]), baseline, np.ones(x.shape[1])
+        return expit(-x[1] - x[2]), baseline, np.ones(x.shape[1])
 
 
 class NieWagerD(_Additive):
@@ -88,7 +91,7 @@ class WagerAthey(_Additive):
 
     def surfaces(self, x: np.ndarray) -> Surfaces:
         beta_density = 20 * x[0] * (1 - x[0]) ** 3
-        first, second = 1 + _logistic(20 * (x[:2] - 1 / 3))
+        first, second = 1 + expit(20 * (x[:2] - 1 / 3))
         return (1 + beta_density) / 4, 2 * x[0] - 1, first * second
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from catebench import Design, Draw, Study
 from catebench.contracts.design import DesignInput
-from catebench.core.errors import require_range
 from catebench.core.randomness import generator
-from catebench.data.validation import check_size
+from catebench.core.setting_checks import require_count
+from catebench.data.validation import MAX_ROWS
 
 
 class Synthetic(Design):
@@ -34,12 +34,14 @@ class Synthetic(Design):
             truth="tau",
             outcome_label="synthetic outcome",
             synthetic=True,
+            skip_checks="all",
         )
 
-    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
+    def check_settings(self) -> None:
         for key in ("n", "n_validation"):
-            require_range(f"design.{key}", getattr(self, key), 30)
-            check_size(getattr(self, key), getattr(self, "width", 1))
+            require_count(f"design.{key}", getattr(self, key), 30, MAX_ROWS)
+
+    def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         name = type(self).__name__
         rng = generator(setting.seed, name, "validation")
         judged = self.study(self.simulate(rng, self.n_validation))

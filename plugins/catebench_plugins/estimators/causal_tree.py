@@ -10,6 +10,7 @@ from catebench.contracts.tree_node import Node
 from catebench.core.errors import require_choice
 from catebench.core.setting_checks import MAX_LEAF, require_count, require_number, require_switch
 from catebench.inference.estimate import Estimate
+from catebench.inference.matched import matched_estimate
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import CONTRAST, Rule
 from catebench.trees.targets import Mean, Slope
@@ -73,4 +74,4 @@ class CausalTree(HonestTree):
         return [replace(node, neighbours=self.neighbours) for node in super().tree_nodes()]
 
     def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
-        return sample.matched(rows, estimand=self.estimand, neighbours=self.neighbours)
+        return matched_estimate(sample, rows, self.estimand, self.neighbours)

@@ -7,7 +7,8 @@ import numpy as np
 from catebench import Sample
 from catebench.core.errors import require_choice
 from catebench.core.setting_checks import MAX_LEAF, require_count
-from catebench.inference.estimate import Estimate, too_few
+from catebench.inference.estimands import ESTIMANDS
+from catebench.inference.estimate import Estimate, thin_arm
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
 from catebench.trees.targets import Mean
@@ -52,6 +53,6 @@ class ScoreTree(HonestTree):
         return PrunedTree(codes, sample.schema.levels, rule, target, target, fold, sample.cluster)
 
     def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
-        if reason := too_few(sample.treatment[rows], sample.cluster[rows], 2):
+        if reason := thin_arm(sample.treatment[rows], sample.cluster[rows]):
             return Estimate(reason=reason)
-        return Estimate.of_mean(sample.dr_score[rows], sample.weight[rows], sample.cluster[rows])
+        return ESTIMANDS["ate"].score(sample).take(rows).average()

@@ -71,7 +71,7 @@ class Stacked(CateEstimator):
         narrow = (
             wide if sample.adjusts_for_x_only else Problem.of(sample, self.matrix(sample.x), seed)
         )
-        if sample.known_propensity is None and sample.block is None:
+        if sample.known_propensity is None and sample.blocks is None:
             selection = cross_fit("blend", wide.on(treatment))
             estimated = selection.held_out(wide.matrix, wide.fold)
             propensity = estimated.clip(*propensity_bounds(sample.treated_share))

@@ -5,6 +5,7 @@ import pandas as pd
 
 from catebench.data.privacy import rare_levels
 from catebench.data.schema import Covariate, Schema
+from catebench.stats.quantiles import roundest_between
 from catebench.trees.binning import BINS, MISSING, BinnedColumn
 from catebench.trees.pruning import PrunedTree
 
@@ -73,12 +74,5 @@ def _threshold(cuts: np.ndarray, taken: np.ndarray, is_left: bool, values: np.nd
     if n_left > len(cuts):
         return " not missing" if is_left else " missing"
     cut = cuts[n_left - 1]
-    shown = _roundest_between(values[values <= cut].max(), values[values > cut].min())
+    shown = roundest_between(values[values <= cut].max(), values[values > cut].min())
     return f" {'<=' if is_left else '>'} {shown:.15g}"
-
-
-def _roundest_between(low: float, high: float) -> float:
-    """It divides the rows as the cut does, whose own digits would give a neighbour's value away."""
-    middle = low / 2 + high / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 16))
-    return next((value for value in rounded if low < value < high), middle)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from catebench import InputError, Sample
 from catebench.core.cache import Arrays
@@ -12,7 +13,6 @@ from catebench.core.setting_checks import MAX_TREES, require_count, require_numb
 from catebench.data.columns import find_columns
 from catebench.data.privacy import TOO_FEW, singles_out
 from catebench.fitting.forest_learner import ForestLearner
-from catebench.stats.logit import logistic
 from catebench.stats.stepwise import StepwiseLogit
 
 
@@ -47,7 +47,7 @@ class StepwiseLogitLearner(ForestLearner):
         require_count("nuisance.n_trees", self.n_trees, 1, MAX_TREES)
 
     def predict_propensity(self, sample: Sample, seed: int) -> np.ndarray:
-        return logistic(self._fitted(sample)["index"])
+        return expit(self._fitted(sample)["index"])
 
     def propensity_logit(self, sample: Sample) -> tuple[np.ndarray, pd.DataFrame]:
         fitted = self._fitted(sample)

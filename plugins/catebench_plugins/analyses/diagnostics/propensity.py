@@ -2,15 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from catebench import Analysis, Findings, HeldOut, Sample, nuisance_learner
 from catebench.fitting.forest_learner import ForestLearner
+from catebench.inference.estimate import Estimate
 from catebench.stats.averages import independent_columns
 from catebench.stats.balance import balancing_propensity
-from catebench.stats.logit import logistic
 from catebench.stats.ridge import standardised
 from catebench_plugins.analyses.diagnostics.first_stage import add_overlap
-from catebench_plugins.analyses.summaries import with_intervals
 
 
 class Propensity(Analysis):
@@ -27,12 +27,14 @@ class Propensity(Analysis):
             f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
             "errors take the chosen terms as given. A huge one marks perfect separation."
         )
-        findings.add("logit", with_intervals(table, 0.95), caption)
+        rows = [Estimate(row.estimate, row.se).row() for row in table.itertuples()]
+        intervals = pd.DataFrame(rows, table.index)[["lower", "upper", "p"]]
+        findings.add("logit", table.join(intervals), caption)
 
         design = np.column_stack([np.ones(len(sample)), standardised(columns.to_numpy())])
         design = design[:, independent_columns(design)]
         scores = {
-            "stepwise logit": logistic(index),
+            "stepwise logit": expit(index),
             "forest": with_forests(sample).raw_propensity,
             "covariate balancing": balancing_propensity(design, sample.treatment, sample.weight),
         }

@@ -5,13 +5,16 @@ from functools import partial
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
-from catebench.core.errors import require_choice, require_range
+from catebench.core.errors import require_choice
+from catebench.core.setting_checks import require_count
 from catebench.display.drawing import Figure, draw_histograms, short
-from catebench.evaluation.measures import sample_measures
+from catebench.inference.estimands import ESTIMANDS
+from catebench.inference.estimate import estimates_table
+from catebench.inference.matched import matched_estimate
 from catebench.stats.balance import arm_moments, standardised_difference
 from catebench.stats.matching import Matches
 from catebench_plugins.analyses.diagnostics.propensity import with_forests
-from catebench_plugins.analyses.summaries import covariate_columns, histogram, with_intervals
+from catebench_plugins.analyses.summaries import covariate_columns, histogram
 
 _ROWS_SHOWN = 40
 
@@ -23,24 +26,34 @@ class Matching(Analysis):
         self.neighbours = neighbours
         self.noise = noise
 
-    def run(self, held_out: HeldOut) -> Findings:
-        require_range("analysis.matching.neighbours", self.neighbours, 1, 100)
+    def check_settings(self) -> None:
+        require_count("analysis.matching.neighbours", self.neighbours, 1, 100)
         require_choice("analysis.matching.noise", self.noise, ["larger", "local", "pooled"])
-        sample, findings = held_out.sample, Findings()
+
+    def run(self, held_out: HeldOut) -> Findings:
+        sample, findings, parts = held_out.sample, Findings(), {}
         forests = with_forests(sample)
-        doubly_robust, rows = sample_measures(forests), []
         for name, words in [("ate", "everyone (ATE)"), ("att", "the treated (ATT)")]:
-            matched = sample.matched(estimand=name, neighbours=self.neighbours, noise=self.noise)
-            findings.metrics |= {
-                f"matching_{name}": matched.value,
-                f"matching_{name}_se": matched.se,
+            match = partial(
+                matched_estimate,
+                sample,
+                estimand=name,
+                neighbours=self.neighbours,
+                noise=self.noise,
+            )
+            methods = {
+                "matching": match(adjust=False),
+                "matching, adjusted": match(),
+                "forest, doubly robust": ESTIMANDS[name].score(forests).average(),
             }
-            rows.append((words, "matching", matched.value, matched.se, matched.note))
-            estimate = doubly_robust[name], doubly_robust[f"{name}_se"]
-            rows.append((words, "forest, doubly robust", *estimate, ""))
-        table = pd.DataFrame(rows, columns=["effect_on", "method", "estimate", "se", "note"])
-        caption = f"Average effects by matching with {self.neighbours} neighbours, and by forests."
-        findings.add("average_effects", with_intervals(table, 0.95, sample.n_clusters), caption)
+            findings.metrics |= methods["matching"].metrics(f"matching_{name}", "se")
+            parts[words] = estimates_table(methods, "method")
+        table = pd.concat(parts, names=["effect_on"]).droplevel(1).reset_index()
+        caption = (
+            f"Average effects by matching with {self.neighbours} neighbours, plain and adjusted "
+            "for the differences that it leaves; and by forests."
+        )
+        findings.add("average_effects", table, caption)
 
         matches = Matches(sample.matching_score, sample.treatment, sample.weight, self.neighbours)
         weights = {

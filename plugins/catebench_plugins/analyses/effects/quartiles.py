@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut
+from catebench.data.partitions import declared_strata
 from catebench.data.privacy import too_few
 from catebench.stats.quantiles import quantile_groups
 from catebench_plugins.analyses.summaries import (
     BLANKS,
     covariate_columns,
-    declared_strata,
     group_means,
 )
 

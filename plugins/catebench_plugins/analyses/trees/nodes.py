@@ -5,7 +5,6 @@ import pandas as pd
 
 from catebench import Findings, HeldOut, Sample, Unsupported
 from catebench.contracts.tree_node import Node
-from catebench.core.setting_checks import require_level, require_numbers
 from catebench.inference.estimate import pairwise_tests
 from catebench.inference.node_effects import node_estimates, node_table
 from catebench.stats.balance import arm_moments, standardised_difference
@@ -19,6 +18,8 @@ MAX_NODES = 127
 class Nodes(GroupAnalysis):
     """For a tree's nodes: who is in them, their balance, tests between leaves, and sensitivity."""
 
+    key = "nodes"
+
     def __init__(
         self,
         gammas: list[float] | None = None,
@@ -28,11 +29,6 @@ class Nodes(GroupAnalysis):
         self.gammas = gammas
         self.lambdas = lambdas
         self.level = level
-
-    def check_settings(self) -> None:
-        require_numbers("analysis.nodes.gammas", self.gammas)
-        require_numbers("analysis.nodes.lambdas", self.lambdas, -1, 1)
-        require_level("analysis.nodes.level", self.level)
 
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None

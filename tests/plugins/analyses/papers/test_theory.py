@@ -18,7 +18,7 @@ def frame():
 
 
 def test_each_estimate_is_the_weighted_mean_effect_of_its_controls(frame):
-    study = study_of(frame, propensity=0.5, weight="w", lines={"poverty": 100})
+    study = study_of(frame, propensity=0.5, skip_checks="all", weight="w", lines={"poverty": 100})
     held_out = HeldOut(study, study.sample, (frame["tau"] + frame["b"]).to_numpy())
     theory = registry().build("analysis", "theory")
     table = theory.run(held_out).tables["theory"]
@@ -32,7 +32,9 @@ def test_each_estimate_is_the_weighted_mean_effect_of_its_controls(frame):
 
 
 def test_the_correction_finds_the_signs_that_a_constant_misses(frame):
-    study = study_of(frame, covariates=["a"], propensity=0.5, lines={"poverty": 100})
+    study = study_of(
+        frame, covariates=["a"], propensity=0.5, skip_checks="all", lines={"poverty": 100}
+    )
     table = analyse(study, ["theory"], "constant", bootstrap=20).findings.tables["theory"]
     assert list(table["estimate"]) == pytest.approx([frame["tau"].mean()] * 4, abs=0.3)
     assert list(table["corrected"]) == pytest.approx([9, 6, -8, 0], abs=1)

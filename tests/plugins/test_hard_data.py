@@ -7,6 +7,7 @@ import pytest
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
 from catebench.evaluation.measures import sample_measures
+from catebench.inference.matched import matched_estimate
 from helpers import ESTIMATORS, analyse, sample_of, small, study_of, trial
 
 pytestmark = pytest.mark.filterwarnings("ignore::catebench.data.sample.RowsLeftOut")
@@ -129,7 +130,7 @@ def test_the_effect_on_the_treated_with_unequal_weights():
     sample, treated = sample_of(frame, weight="w"), frame[frame["d"] == 1]
     truth = np.average(treated["tau"], weights=treated["w"])  # 1.7; unweighted it is 2.6
     assert sample_measures(sample)["att"] == pytest.approx(truth, abs=0.1)
-    assert sample.matched(estimand="att").value == pytest.approx(truth, abs=0.15)
+    assert matched_estimate(sample, estimand="att").value == pytest.approx(truth, abs=0.15)
 
 
 def test_poor_overlap_is_bounded_and_counted():

@@ -1,13 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from catebench import InputError, Sample
-from catebench.core.randomness import bootstrap_counts, cluster_folds, generator
-from catebench.core.registry import registry
-from catebench.data.conditions import satisfied
 from catebench.data.sample import RowsLeftOut
 from catebench.fitting.forest_learner import ForestLearner
 from helpers import sample_of, study_of, trial
@@ -18,8 +13,8 @@ from helpers import sample_of, study_of, trial
     [
         ({}, {"covariates": ["a", "incom"]}, "Did you mean 'income'"),
         ({"d": 1}, {}, "'d' has only the value 1"),
-        ({"d": np.arange(100) % 3}, {}, "'d' has 3 values.*data.treated"),
-        ({"d": 1 + np.arange(100) % 2}, {}, "data.treated"),
+        ({"d": np.arange(100) % 3}, {}, "'d' has 3 values.*with treated and control"),
+        ({"d": 1 + np.arange(100) % 2}, {}, "with treated and control"),
         ({"y": np.inf}, {}, "outcome 'y' is infinite"),
         ({"y": "high"}, {}, "'y' must be numeric"),
         ({"w": -1.0}, {"weight": "w"}, "weight 'w' is negative"),
@@ -116,45 +111,3 @@ def test_nuisances_are_lazy_and_shared():
     part = sample.with_covariates(["b"]).subset(np.arange(50))
     np.testing.assert_array_equal(part.dr_score, sample.dr_score[:50])
     assert len(fitted) == 3
-
-
-@given(seed=st.integers(0, 1000), count=st.integers(2, 10))
-def test_folds_and_draws_keep_clusters_whole(seed, count):
-    rng = generator(seed)
-    cluster = pd.factorize(rng.integers(0, 40, 200))[0]
-    treatment = 1.0 * (cluster < 10)
-    fold, drawn = (
-        cluster_folds(cluster, treatment, count, rng),
-        bootstrap_counts(cluster, treatment, rng),
-    )
-    table = pd.DataFrame({"fold": fold, "drawn": drawn}).groupby(cluster)
-    assert (table.nunique() == 1).all(axis=None)
-    assert table["drawn"].first().sum() == cluster.max() + 1
-    assert len(set(fold[treatment == 1])) == count
-
-
-def test_conditions_compare_and_run_nothing(tmp_path):
-    frame = pd.DataFrame(
-        {"net pay": [0, 5, 9, np.nan], "line": 6, "city": ["x and y", "z", "z", "z"]}
-    )
-    assert list(satisfied(frame, "net pay > 0 and net pay < line")) == [False, True, False, False]
-    assert list(satisfied(frame, "city == 'x and y'")) == [True, False, False, False]
-    assert list(satisfied(frame, "net pay != 5")) == [True, False, True, False]
-    for code in [
-        f"open('{tmp_path}/x', 'w')",
-        f"line > open('{tmp_path}/x', 'w')",
-        "line > 1 or line < 0",
-    ]:
-        with pytest.raises(InputError):
-            satisfied(frame, code)
-    assert not list(tmp_path.iterdir())
-
-
-def test_the_forests_propensity_is_spread_like_the_true_one():
-    """Under Nie and Wager's design A, a flattened propensity biases the average effect."""
-    slopes = []
-    for seed in range(5):
-        frame = registry().build("design", "nie_wager_a").simulate(generator(seed), 1000)
-        truth = np.sin(np.pi * frame["x1"] * frame["x2"]).clip(0.1, 0.9)
-        slopes.append(np.polyfit(sample_of(frame, ["x*"]).propensity, truth, 1)[0])
-    assert np.mean(slopes) == pytest.approx(1, abs=0.08)
