@@ -20,6 +20,7 @@ splits: null # how often the folds are redrawn for inference; null: by the size 
 bootstrap: 199 # draws, for the analyses that need them
 refit: true # whether each draw refits the nuisances and the estimator
 refit_trees: null # fewer trees for those refits
+force: false # fit everything again, whatever is cached
 shards: 1 # jobs to split each cell's replications and draws over
 n_jobs: null # threads per job; null shares the cores among the jobs
 name: null # of the sweep and its MLflow experiment; null: that of the data

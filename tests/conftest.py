@@ -10,6 +10,7 @@ import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from catebench.core.parallel import threads  # noqa: E402
+from catebench.fitting.fit import Fit  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -26,3 +27,18 @@ def folder(tmp_path, monkeypatch):
     """An empty working directory."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """What a sweep in this process computes and does not find in its cache."""
+    from catebench.core.cache import DiskCache
+
+    calls, get = [], DiskCache.get
+
+    def counted(self, key, compute, by=None):
+        kind = "estimator" if isinstance(getattr(compute, "__self__", None), Fit) else "nuisance"
+        return get(self, key, lambda: calls.append(kind) or compute(), by)
+
+    monkeypatch.setattr(DiskCache, "get", counted)
+    return calls

@@ -2,8 +2,10 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,8 @@ ESTIMATORS = [
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "catebench_experiments"]
 FAST = ["nuisance.n_trees=50"]
+SMALL = ["design=nie_wager_a", "design.n=200", "design.n_validation=100", "analyses=[]", "out=out"]
+TWO = [*SMALL, "estimator=causal_forest,constant", "estimator.n_trees=50"]
 
 
 def trial(n=600, seed=0, share=0.5, noise=1.0):
@@ -122,3 +126,31 @@ def install_plugin(folder, name, source):
     (record / "entry_points.txt").write_text(f"[catebench]\n{name} = {name}\n")
     (record.parent / f"{name}.py").write_text(source)
     return {"PYTHONPATH": str(record.parent), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def statuses(uri=None):
+    return [logged.info.status for logged in mlflow_runs(uri)[1]]
+
+
+def start(*arguments):
+    command = [*COMMAND, "-m", *TWO, *FAST, "hydra.launcher.n_jobs=2", *arguments]
+    return subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+    )
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

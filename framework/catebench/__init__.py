@@ -1,6 +1,7 @@
 """Who gains from a treatment, and which estimator of conditional effects to trust.
 
-The names below are imported on first use, so that the command line starts quickly.
+Start with `analyse` for one study, `compare` for several estimators, and `read` for a file.
+The names are imported on first use, so that the command line starts quickly.
 """
 
 import importlib
@@ -9,56 +10,85 @@ from typing import TYPE_CHECKING, Any
 from catebench.core.errors import InputError, Unsupported
 from catebench.core.hookspecs import hookimpl
 
+__version__ = "0.3.0"
+
+# Editors and type checkers read these imports; `_MODULES` repeats them for the running program.
 if TYPE_CHECKING:
     from catebench.contracts.analysis import Analysis, Findings
     from catebench.contracts.design import Design, Draw
-    from catebench.contracts.estimator import CateEstimator
-    from catebench.contracts.estimator_checks import check_estimator
+    from catebench.contracts.estimator import CateEstimator, estimator
     from catebench.contracts.held_out import HeldOut
     from catebench.contracts.nuisance_learner import NuisanceLearner
-    from catebench.core.registry import estimator, nuisance_learner
+    from catebench.contracts.regressor import Problem, Regressor
+    from catebench.contracts.tree_node import Node
+    from catebench.core.registry import nuisance_learner
     from catebench.data.sample import Sample
     from catebench.data.study import Study
-    from catebench.library.compare import compare
+    from catebench.files.loading import read
+    from catebench.inference.estimate import Estimate
+    from catebench.library.analyse import analyse
+    from catebench.library.analysis_result import AnalysisResult
+    from catebench.library.compare import Leaderboard, compare
+    from catebench.library.estimator_checks import check_estimator
 
-__version__ = "0.3.0"
 __all__ = [
     "Analysis",
+    "AnalysisResult",
     "CateEstimator",
     "Design",
     "Draw",
+    "Estimate",
     "Findings",
     "HeldOut",
     "InputError",
+    "Leaderboard",
+    "Node",
     "NuisanceLearner",
+    "Problem",
+    "Regressor",
     "Sample",
     "Study",
     "Unsupported",
+    "analyse",
     "check_estimator",
     "compare",
     "estimator",
     "hookimpl",
     "nuisance_learner",
+    "read",
 ]
 
 _MODULES = {
     "Analysis": "contracts.analysis",
+    "AnalysisResult": "library.analysis_result",
     "CateEstimator": "contracts.estimator",
     "Design": "contracts.design",
     "Draw": "contracts.design",
+    "Estimate": "inference.estimate",
     "Findings": "contracts.analysis",
     "HeldOut": "contracts.held_out",
+    "Leaderboard": "library.compare",
+    "Node": "contracts.tree_node",
     "NuisanceLearner": "contracts.nuisance_learner",
+    "Problem": "contracts.regressor",
+    "Regressor": "contracts.regressor",
     "Sample": "data.sample",
     "Study": "data.study",
-    "check_estimator": "contracts.estimator_checks",
+    "analyse": "library.analyse",
+    "check_estimator": "library.estimator_checks",
     "compare": "library.compare",
-    "estimator": "core.registry",
+    "estimator": "contracts.estimator",
     "nuisance_learner": "core.registry",
+    "read": "files.loading",
 }
 
+if not TYPE_CHECKING:  # Seen by a type checker, this would let every misspelt name pass.
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'catebench' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"catebench.{_MODULES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'catebench' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"catebench.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

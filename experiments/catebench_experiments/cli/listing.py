@@ -12,6 +12,8 @@ from typing import Any
 from catebench.core.errors import unknown
 from catebench.core.registry import defaults, registry
 
+_HEADINGS = {"analysis": "analyses=[...]", "regressor": "estimator.regressor="}
+
 
 def experiment_names() -> list[str]:
     files = (resources.files("catebench_conf") / "experiment").iterdir()
@@ -22,7 +24,7 @@ def show(name: str | None) -> None:
     plugins = registry()
     if name is None:
         for kind, entries in plugins.entries.items():
-            print(f"\n{'analyses=[...]' if kind == 'analysis' else kind + '='}")
+            print(f"\n{_HEADINGS.get(kind, f'{kind}=')}")
             for known, entry in entries.items():
                 origin = "" if entry.plugin == "builtin" else f" [{entry.plugin}]"
                 print(f"  {known:22}{_summary(entry.target)}{origin}")

@@ -33,6 +33,7 @@ keys:
   splits         how often the folds are redrawn for inference, from 1 to 100
   seed, bootstrap                     whole numbers
   out            the results folder; running the same command again does only what is missing
+  force          true fits everything again
 
 options:
   -m, --multirun     sweep over comma-separated values
@@ -86,11 +87,14 @@ def _dispatch(arguments: list[str]) -> int:
             options = parser.parse_args(rest)
             return serve(options.port, not options.no_browser)
         case "report":
-            from catebench.display.report import rebuild
+            from catebench.library.saving import rebuild
 
             parser.add_argument("folder", nargs="?", help="by default the latest in results/")
             folder = parser.parse_args(rest).folder
-            print(rebuild(folder and Path(folder.removeprefix("out=")).expanduser()))
+            published = rebuild(folder and Path(folder.removeprefix("out=")).expanduser())
+            for notice in published.notices:
+                print(f"catebench: {notice}", file=sys.stderr)
+            print(published.report)
             return 0
         case "check":
             parser.add_argument("name")
@@ -99,7 +103,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _check(name: str) -> int:
-    from catebench.contracts.estimator_checks import run_checks
+    from catebench.library.estimator_checks import run_checks
 
     failed = False
     for outcome in run_checks(name):

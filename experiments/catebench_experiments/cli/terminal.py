@@ -9,9 +9,12 @@ from rich.console import Console
 from rich.table import Table
 
 from catebench import Study
+from catebench.data.levels import describe_merge
 from catebench.display import verdicts
 from catebench.display.tables import cell_text
-from catebench.results.stored import StoredSweep
+from catebench.library.saving import Published
+
+_TIMES = {"M": "date (days)", "m": "duration (days)"}
 
 
 def _console() -> Console:
@@ -33,35 +36,42 @@ def show_study(study: Study) -> None:
     column = study.frame[study.roles["treatment"]].iloc[sample.rows]
     arms = [cell_text(column.iloc[(sample.treatment == arm).argmax()]) for arm in (1, 0)]
     kinds = {"treatment": f"treated = {arms[0]}, control = {arms[1]}", "cluster": "id"}
-    rows = [(role, kinds.get(role, "number"), str(name)) for role, name in study.roles.items()]
+    named = {role: name for role, name in study.roles.items() if not role.startswith("block")}
+    rows = [(role, kinds.get(role, "number"), str(name)) for role, name in named.items()]
     if blocks := getattr(sample, "block_name", ""):
-        rows = [row for row in rows if row[0] != "blocks"] + [("blocks", "adjusted for", blocks)]
+        rows.append(("blocks", "adjusted for", blocks))
     groups: dict[str, list[str]] = {}
     missing = sample.controls.isna().sum()
     for covariate in sample.control_schema.covariates:
         facts = [f"{len(covariate.levels)} levels"] if covariate.levels else []
         facts += [f"{missing[covariate.name]:,} missing"] if covariate.has_missing else []
-        kind = "category" if covariate.levels else "number"
-        if pd.api.types.is_datetime64_any_dtype(study.frame[covariate.name]):
-            kind = "date"
+        facts += [describe_merge(spellings) for spellings in covariate.merged]
+        kind = _TIMES.get(study.frame[covariate.name].dtype.kind, "number")
+        kind = "category" if covariate.levels else kind
         described = f"{covariate.name} ({', '.join(facts)})" if facts else str(covariate.name)
         groups.setdefault(kind, []).append(described)
     rows += [("covariates", kind, ", ".join(names)) for kind, names in groups.items()]
     console.print(_table(pd.DataFrame(rows, columns=["role", "type", "columns"])))
 
 
-def show_leaderboard(sweep: StoredSweep) -> None:
-    console = _console()
-    for runs, board in sweep.contests():
+def show_leaderboard(published: Published) -> None:
+    """The contests of the latest command, with the earlier runs that are in them."""
+    console, latest = _console(), set(published.latest)
+    for runs, board in published.sweep.contests():
+        if latest.isdisjoint(run.folder.name for run in runs):
+            continue
         console.print(f"\n{verdicts.heading(runs)}", style="bold")
         console.print(_table(verdicts.summary_table(runs, board)))
         for line in [*verdicts.verdict(runs, board), *verdicts.notes(runs)]:
             console.print(line)
+    for notice in published.notices:
+        print(f"catebench: {notice}", file=sys.stderr)
 
 
-def show_next_steps(sweep: StoredSweep) -> None:
+def show_next_steps(published: Published) -> None:
+    sweep, report = published.sweep, published.report.name
     lines = [
-        f"\nResults are in {sweep.out}: leaderboard.csv, report.html, and a folder per run.",
+        f"\nResults are in {sweep.out}: {report}, the leaderboard, and a folder per run.",
         "Next:",
         "  catebench ui      compare the runs in MLflow",
         "  catebench list    see the estimators, designs and analyses",

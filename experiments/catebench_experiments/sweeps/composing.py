@@ -1,8 +1,12 @@
 """All that touches Hydra: from the command line's words to a config per cell, and the launcher."""
 
+import copy
+import math
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +28,11 @@ from omegaconf.errors import OmegaConfBaseException
 
 from catebench.core.errors import InputError, unknown
 from catebench.core.registry import registry
-from catebench_experiments.sweeps.cell_config import GROUPS
+from catebench.evaluation.settings import GROUPS
 
 _KEYS = "covariates only analyses analysis seed replications splits bootstrap refit refit_trees"
-KEYS = (*GROUPS, "experiment", *_KEYS.split(), "shards", "n_jobs", "name", "out", "hydra")
+KEYS = (*GROUPS, "experiment", *_KEYS.split(), "force", "shards", "n_jobs", "name", "out", "hydra")
+MAX_CELLS = 100_000
 
 
 class Composer:
@@ -43,7 +48,7 @@ class Composer:
         if config_dir is not None:
             location = f"file://{Path(config_dir).resolve()}"
             search_path.prepend("command-line", location, SearchPathQuery(provider="schema"))
-        self._loader = ConfigLoaderImpl(search_path)
+        self._loader, self._config_dir = ConfigLoaderImpl(search_path), config_dir
 
         given = [self._parse(argument, multirun) for argument in arguments]
         self.typed = {override.key_or_group for override in given}
@@ -54,12 +59,39 @@ class Composer:
         overrides = [one for one in (*swept, *given) if not one.is_hydra_override()]
         self._overrides = list({one.key_or_group: one for one in overrides}.values())
         self.swept = [one.key_or_group for one in self._overrides if one.is_sweep_override()]
+        self.count = math.prod(map(_count_values, self._overrides))
+        if self.count > MAX_CELLS:
+            raise InputError(f"The sweep has over {MAX_CELLS:,} cells. Run it in parts.")
 
     def configs(self) -> list[dict[str, Any]]:
+        """Hydra takes long over one config, so swept values are set on copies of what it made."""
+
+        @cache
+        def composed(lines: tuple[str, ...]) -> dict[str, Any]:
+            config: Any = OmegaConf.to_container(self._compose(list(lines)))
+            return {key: value for key, value in config.items() if key != "hydra"}
+
         with _plain_errors():
-            lines = BasicSweeper.split_arguments(self._overrides, None)[0]
-        configs: list[Any] = [OmegaConf.to_container(self._compose(line)) for line in lines]
-        return [{key: config[key] for key in config if key != "hydra"} for config in configs]
+            cells = BasicSweeper.split_arguments(self._overrides, None)[0]
+            plain = {line: self._plain_setting(line) for line in set().union(*cells)}
+        configs = []
+        for lines in cells:
+            config = copy.deepcopy(composed(tuple(line for line in lines if not plain[line])))
+            for setting in filter(None, map(plain.get, lines)):
+                _set(config, *setting)
+            configs.append(config)
+        return configs
+
+    def _plain_setting(self, line: str) -> tuple[str, Any] | None:
+        """The key and value of an override that sets one value and needs no more of Hydra."""
+        override = OverridesParser.create(self._loader).parse_overrides([line])[0]
+        key, value = override.key_or_group, override.value()
+        if override.is_delete() or isinstance(value, dict) or key == "experiment":
+            return None
+        if key in GROUPS:
+            has_file = self._config_dir and Path(self._config_dir, key, f"{value}.yaml").exists()
+            return None if has_file else (f"{key}.name", value)
+        return (key, value) if key in self.swept else None
 
     @property
     def launcher(self) -> str:
@@ -132,6 +164,23 @@ class Composer:
             if name not in known:
                 problems = registry().problems if group in GROUPS else []
                 raise InputError(" ".join([str(unknown(group, name, known)), *problems]))
+
+
+def _count_values(override: Override) -> int:
+    if not override.is_sweep_override() or not override.is_discrete_sweep():
+        return 1
+    return sum(1 for _ in islice(override.sweep_string_iterator(), MAX_CELLS + 1))
+
+
+def _set(config: dict[str, Any], key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    for parent in parents:
+        if not isinstance(config.get(parent), dict):
+            if config.get(parent) is not None:
+                raise InputError(f"{key} cannot be set, because {parent} has no named entries.")
+            config[parent] = {}
+        config = config[parent]
+    config[last] = value
 
 
 def _quoted(text: str) -> str:

@@ -2,31 +2,21 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from catebench.core.errors import InputError, require_choice, require_range, unknown
-from catebench.core.registry import check_type, registry
-from catebench_experiments.sweeps.cell_config import (
-    COUNTS,
-    GROUPS,
-    STUDY_KEYS,
-    CellConfig,
-    accepted_keys,
-    load_study,
-)
+from catebench.core.errors import InputError, require_choice, unknown
+from catebench.core.paths import shareable
+from catebench.core.registry import check_type
+from catebench.data.study import Study
+from catebench.evaluation import building
+from catebench.evaluation.completing import accepted_keys, complete, require_count
+from catebench.evaluation.settings import GROUPS, CellSettings
+from catebench.results.gathering import holds_other_data
+from catebench.results.provenance import data_name, source_of
 
-_COUNTS = {
-    "seed": 0,
-    "replications": 1,
-    "splits": 1,
-    "bootstrap": 0,
-    "refit_trees": 2,
-    "shards": 1,
-    "n_jobs": -1,
-}
-_OPTIONAL = ("replications", "splits", "refit_trees", "n_jobs")
-_LIMITS = {"replications": 100_000, "splits": 100, "bootstrap": 100_000, "shards": 10_000}
+MAX_SHARDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,88 +25,63 @@ class Plan:
     out: Path
     shards: int
     n_jobs: int | None
-    cells: list[CellConfig]
-    swept: list[str]  # besides the estimator, the covariates and the design
-
-    def labels(self, cell: CellConfig) -> dict[str, Any]:
-        keys = ["estimator", "covariates", "design", *self.swept]
-        return {key: cell.flat[key] for key in keys if key in cell.flat}
+    force: bool
+    cells: list[CellSettings]
 
 
 def plan(configs: list[dict[str, Any]], typed: set[str], swept: list[str]) -> Plan:
     """`typed` holds the keys on the command line: each must mean something to some cell."""
-    for key in {"out", "name", "shards", "n_jobs"} & set(swept):
+    for key in {"out", "name", "shards", "n_jobs", "force"} & set(swept):
         raise InputError(f"{key} belongs to the whole sweep. Give it one value.")
-    cells: dict[str, CellConfig] = {}
-    offered: dict[str, set[str]] = defaultdict(set)
+    building.forget()
+    completed = []
     for config in configs:
-        _check_counts(config)
-        values = _complete(config, offered)
-        for covariates in _covariate_sets(config, load_study(values["data"]), typed):
-            cell = CellConfig(values | {"covariates": covariates})
-            cells.setdefault(f"{cell.folder} {[cell[key] for key in COUNTS]}", cell)
-    _check_typed(typed, offered)
-    if len({cell.folder for cell in cells.values()}) < len(cells):
-        raise InputError("replications, splits and bootstrap cannot be swept. Give each one value.")
+        _check_sweep_keys(config)
+        completed.append(complete(config))
+    _check_typed(typed, completed)
 
-    first = next(iter(cells.values()))
-    data = first["data"] or {"name": "synthetic"}
-    source = Path(str(data.get("path") or data.get("study") or data["name"])).name.partition(".")[0]
-    name = str(configs[0]["name"] or source or "study")
-    out = Path(str(configs[0]["out"] or Path("results") / name)).expanduser()
-    others = [key for key in swept if key not in ("estimator", "covariates", "design")]
-    return Plan(name, out, configs[0]["shards"], configs[0]["n_jobs"], [*cells.values()], others)
+    cells: dict[str, CellSettings] = {}
+    for config, values in zip(configs, completed, strict=True):
+        study = values["data"] and building.load_study(values["data"])
+        for covariates in _covariate_sets(config, study, typed):
+            cell = CellSettings(values | {"covariates": covariates})
+            if cells.setdefault(cell.folder, cell).counts != cell.counts:
+                raise InputError(
+                    "replications, splits and bootstrap cannot be swept. Give each one value."
+                )
+            cell.check()
+
+    first = configs[0]
+    name, out = _name_and_folder(first, [*cells.values()])
+    return Plan(name, out, first["shards"], first["n_jobs"], first["force"], [*cells.values()])
 
 
-def _check_counts(config: dict[str, Any]) -> None:
+def _name_and_folder(config: dict[str, Any], cells: list[CellSettings]) -> tuple[str, Path]:
+    if config["name"] or config["out"]:
+        name = str(config["name"] or data_name(cells[0]["data"]))
+        return shareable(name), Path(str(config["out"] or Path("results") / name)).expanduser()
+    # Files of one name, in two folders or with two endings, get a results folder each.
+    sources, hashes = set(), set()
+    for cell in {cell.data_settings: cell for cell in cells}.values():
+        if (study := cell.study) is not None:
+            sources.add(source_of(cell.flat))
+            hashes.add(study.sample.data_hash)
+    stem = data_name(cells[0]["data"])
+    names = (stem + f"-{number}" * (number > 1) for number in count(1))
+    name = next(n for n in names if not holds_other_data(Path("results") / n, sources, hashes))
+    return name, Path("results") / name
+
+
+def _check_sweep_keys(config: dict[str, Any]) -> None:
     if not all(isinstance(part, dict) for part in (config["analysis"], config["only"])):
         raise InputError("analysis and only take named entries. To choose, type analyses=[NAME].")
-    check_type("refit", config["refit"], True)
-    for key, least in _COUNTS.items():
-        if config[key] is not None or key not in _OPTIONAL:
-            check_type(key, "null" if config[key] is None else config[key], 0)
-            require_range(key, config[key], least, _LIMITS.get(key, float("inf")))
+    check_type("force", config["force"], True)
+    require_count("shards", config["shards"], 1, MAX_SHARDS)
+    if config["n_jobs"] is not None:
+        require_count("n_jobs", config["n_jobs"], -1)
 
 
-def _complete(config: dict[str, Any], offered: dict[str, set[str]]) -> dict[str, Any]:
-    """Fill in each plugin's defaults, and drop the settings that belong to other plugins."""
-
-    def section(kind: str, name: str, given: dict[str, Any], prefix: str) -> dict[str, Any]:
-        own = accepted_keys(kind, name)
-        known = [*own, *STUDY_KEYS] if kind == "data" else list(own)
-        offered[prefix].update(known)
-        return own | {key: value for key, value in given.items() if key in known}
-
-    values = {key: config[key] for key in ("seed", "splits", "bootstrap", "refit", "refit_trees")}
-    for kind in GROUPS:
-        name = config[kind]["name"]
-        settings = {"name": name, **section(kind, name, config[kind], kind)}
-        # Defaults that are not plain values stay with the plugin.
-        values[kind] = {key: value for key, value in settings.items() if _is_plain(value)}
-    design = registry().load("design", config["design"]["name"])
-    values["replications"] = config["replications"] or design.default_replications
-    if not design.is_monte_carlo:
-        values["replications"] = 1
-        if config["replications"] and not config["splits"]:
-            values["splits"] = min(config["replications"], _LIMITS["splits"])
-    if not design.uses_data:
-        values["data"] = None
-
-    listed = config["analyses"] if isinstance(config["analyses"], list) else [config["analyses"]]
-    values["analyses"] = [str(name) for name in dict.fromkeys(listed) if name is not None]
-    values["analysis"] = {
-        name: section("analysis", name, config["analysis"].get(name, {}), f"analysis.{name}")
-        for name in values["analyses"]
-    }
-    offered["analysis"].update(values["analyses"])
-    return values
-
-
-def _is_plain(value: Any) -> bool:
-    return value is None or isinstance(value, str | int | float | list | dict)
-
-
-def _covariate_sets(config: dict[str, Any], study: Any, typed: set[str]) -> list[str]:
+def _covariate_sets(config: dict[str, Any], study: Study | None, typed: set[str]) -> list[str]:
     wanted = str(config["covariates"])
     if study is None:
         return ["all"]
@@ -132,7 +97,14 @@ def _covariate_sets(config: dict[str, Any], study: Any, typed: set[str]) -> list
     return [wanted]
 
 
-def _check_typed(typed: set[str], offered: dict[str, set[str]]) -> None:
+def _check_typed(typed: set[str], completed: list[dict[str, Any]]) -> None:
+    plugins = {(kind, v[kind]["name"]) for v in completed for kind in GROUPS if v[kind]}
+    plugins |= {("analysis", name) for values in completed for name in values["analyses"]}
+    offered: dict[str, set[str]] = defaultdict(set, analysis=set())
+    for kind, name in plugins:
+        offered[f"analysis.{name}" if kind == "analysis" else kind] |= {*accepted_keys(kind, name)}
+        if kind == "analysis":
+            offered[kind].add(name)
     for key in sorted(typed):
         parts = key.split(".")
         for depth in range(1, len(parts)):

@@ -3,9 +3,14 @@
 import atexit
 import gc
 import os
+import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from types import FrameType
+from typing import Any
 
 
 def collect_rarely() -> None:
@@ -26,3 +31,34 @@ def follow(parent: int) -> None:
     if os.getppid() == parent:
         collect_rarely()
         threading.Thread(target=watch, daemon=True).start()
+
+
+class _Signalled(BaseException):
+    """Carries what a signal's handler raised past the code that records a plugin's failures."""
+
+
+@contextmanager
+def obeying_signals() -> Iterator[None]:
+    """A launcher ends a pre-empted job by raising in a signal's handler, after it has requeued it.
+
+    That is no failure of the cell, although it looks like one: a plugin may call `sys.exit` too.
+    """
+
+    def relay(number: int, frame: FrameType | None) -> None:
+        try:
+            handlers[number](number, frame)
+        except (Exception, SystemExit) as error:
+            raise _Signalled(error) from None
+
+    is_main = threading.current_thread() is threading.main_thread()
+    found = {number: signal.getsignal(number) for number in signal.valid_signals() if is_main}
+    handlers: dict[int, Any] = {number: own for number, own in found.items() if callable(own)}
+    for number in handlers:
+        signal.signal(number, relay)
+    try:
+        yield
+    except _Signalled as signalled:
+        raise signalled.args[0] from None
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

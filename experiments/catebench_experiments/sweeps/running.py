@@ -1,6 +1,7 @@
 """Plan a sweep, run what is missing, and publish the results."""
 
 import os
+import uuid
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 
@@ -9,59 +10,77 @@ import yaml
 from catebench.core.cache import DiskCache
 from catebench.core.errors import InputError
 from catebench.core.parallel import core_count
+from catebench.core.paths import shareable
+from catebench.core.progress import say
 from catebench.core.registry import registry
-from catebench.display.report import write_report
 from catebench.evaluation.result import Result
-from catebench.results import stored, writing
+from catebench.evaluation.settings import CellSettings
+from catebench.library import saving
+from catebench.results.labels import labels_of, run_title
+from catebench.results.own_files import private_folder
+from catebench.results.stored import read_sweep_record
 from catebench.trees.warm_up import compile_engine
 from catebench_experiments.cli import terminal
 from catebench_experiments.sweeps.composing import Composer
-from catebench_experiments.sweeps.jobs import Job, say
+from catebench_experiments.sweeps.jobs import Job
 from catebench_experiments.sweeps.planning import Plan, plan
 from catebench_experiments.tracking import logging_runs
 from catebench_experiments.tracking.background import Logger
 
+MANY_CELLS = 100
+
 
 def run_sweep(composer: Composer, logger: Logger, only_show: bool = False) -> int:
-    """The exit code is 1 if a cell failed, or none finished."""
+    """The exit code is 1 if a cell or a part of one failed, or none finished."""
     for problem in registry().problems:
         say(f"catebench: {problem}")
+    if composer.count >= MANY_CELLS:
+        say(f"Planning {composer.count:,} cells.")
     sweep = plan(composer.configs(), composer.typed, composer.swept)
     if only_show:
-        print(yaml.safe_dump_all([cell.values for cell in sweep.cells], allow_unicode=True), end="")
+        dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # PyYAML may lack its C part.
+        values = [cell.values for cell in sweep.cells]
+        print(yaml.dump_all(values, Dumper=dumper, allow_unicode=True), end="")
         return 0
-    studies = {id(cell.study): cell.study for cell in sweep.cells if cell.study is not None}
-    for study in studies.values():
-        terminal.show_study(study)
-    for cell in sweep.cells:
-        cell.key  # noqa: B018 (builds every plugin, so that a bad setting stops the sweep here)
+    for cell in {cell.data_settings: cell for cell in sweep.cells}.values():
+        if cell.study is not None:
+            terminal.show_study(cell.study)
 
+    read_sweep_record(sweep.out)  # A folder that cannot be added to is refused before any fit.
     logging_runs.check_server(sweep.name)
     logger.open_store()
-    missing = [cell for cell in sweep.cells if not writing.is_complete(sweep.out, cell)]
+    missing = [c for c in sweep.cells if sweep.force or not saving.is_complete(sweep.out, c)]
     say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
     if missing:
-        _prepare(sweep)
-        titles = [stored.run_title(sweep.labels(cell)) for cell in missing]
-        numbered = [f"[{index}/{len(missing)}] {t}" for index, t in enumerate(titles, start=1)]
-        jobs = [Job(*pair, sweep.out.resolve()) for pair in zip(missing, numbered, strict=True)]
-        _run(composer, sweep, jobs)
-    saved = stored.save_sweep(sweep)
-    write_report(saved)
+        _run(composer, sweep, _jobs(sweep, missing))
+    published = saving.publish(sweep.out, sweep.name, sweep.cells)
     try:
-        logger.log(saved)
+        logger.log(published)
     finally:
-        terminal.show_leaderboard(saved)
-    terminal.show_next_steps(saved)
-    statuses = {run.status for run in saved.runs}
-    return int("failed" in statuses or "finished" not in statuses)
+        terminal.show_leaderboard(published)
+    terminal.show_next_steps(published)
+    latest = set(published.latest)
+    runs = [run for run in published.sweep.runs if run.folder.name in latest]
+    has_failed = any(run.status == "failed" or run.record["has_lost_parts"] for run in runs)
+    return int(has_failed or not any(run.status == "finished" for run in runs))
 
 
-def _prepare(sweep: Plan) -> None:
+def _jobs(sweep: Plan, missing: list[CellSettings]) -> list[Job]:
+    out = sweep.out.resolve()
+    cache = DiskCache(private_folder(out) / "cache", uuid.uuid4().hex if sweep.force else None)
+    _prepare(missing, cache)
+    labels = labels_of([shareable(cell.flat) for cell in sweep.cells])
+    titles = dict(zip(sweep.cells, map(run_title, labels), strict=True))
+    return [
+        Job(cell, f"[{number}/{len(missing)}] {titles[cell]}", out, cache, cell.sources())
+        for number, cell in enumerate(missing, start=1)
+    ]
+
+
+def _prepare(cells: list[CellSettings], cache: DiskCache) -> None:
     """Compile once for all workers, and let a design refuse its settings before any cell runs."""
     compile_engine()
-    cache = DiskCache(stored.private_folder(sweep.out) / "cache")
-    for settings in {cell.contest: cell for cell in sweep.cells}.values():
+    for settings in {(cell.data_settings, str(cell["design"])): cell for cell in cells}.values():
         try:
             settings.cell(cache=cache).draw(0)
         except InputError:
@@ -77,16 +96,16 @@ def _run(composer: Composer, sweep: Plan, jobs: list[Job]) -> None:
         ]
         _launch(composer, sweep, shards)
     for job in jobs:
-        writing.forget_failure(sweep.out, job.settings)
+        saving.mark_outdated(sweep.out, job.settings)
     if _launch(composer, sweep, jobs):
         return
     # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
     for job in jobs:
-        if writing.has_run(sweep.out, job.settings):
+        if saving.current_record(sweep.out, job.settings):
             continue
         if not _launch(composer, sweep, [job], isolated=True):
-            reason = "Its process died twice: it ran out of memory, crashed or was killed."
-            writing.save_run(sweep.out, job.settings, Result("failed", reason))
+            reason = "Its process died twice: it ran out of memory or time, crashed or was killed."
+            saving.save_run(sweep.out, job.settings, Result("failed", reason))
             say(f"{job.title}: failed. {reason}")
 
 
@@ -100,7 +119,7 @@ def _launch(composer: Composer, sweep: Plan, jobs: list[Job], isolated: bool = F
     def task(index: int) -> None:
         jobs[index].run(index, n_jobs, parent)
 
-    folder = stored.private_folder(sweep.out) / "launcher"
+    folder = private_folder(sweep.out) / "launcher"
     try:
         # joblib runs a single worker's jobs in this process.
         composer.launch(task, len(jobs), folder, 2 if isolated else workers)

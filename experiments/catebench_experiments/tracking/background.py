@@ -13,7 +13,7 @@ from catebench_experiments.sweeps.processes import follow
 from catebench_experiments.tracking import mlflow_store
 
 if TYPE_CHECKING:
-    from catebench.results.stored import StoredSweep
+    from catebench.library.saving import Published
 
 
 class Logger:
@@ -35,13 +35,13 @@ class Logger:
         with suppress(BrokenProcessPool):
             self._pool.submit(mlflow_store.open_client)
 
-    def log(self, sweep: "StoredSweep") -> None:
+    def log(self, published: "Published") -> None:
         from catebench_experiments.tracking.logging_runs import log_sweep
 
         try:
-            self._pool.submit(log_sweep, sweep).result()
+            self._pool.submit(log_sweep, published).result()
         except BrokenProcessPool:  # It was killed, as may happen when memory runs out.
-            log_sweep(sweep)
+            log_sweep(published)
 
 
 def _start(parent: int) -> None:

@@ -7,17 +7,23 @@ server that dies loses nothing, and a rerun logs what is missing.
 import json
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from catebench.core.errors import InputError
+from catebench.core.fingerprint import fingerprint
+from catebench.display.run_files import config_text
 from catebench.display.verdicts import criterion
+from catebench.library.saving import Published, has_more
 from catebench.results.stored import StoredRun, StoredSweep
 from catebench_experiments.tracking import mlflow_store
 
 _PER_REPLICATION = ("cate_mse", "score_mse", "ate", "fit_seconds")
 _SHOWN = ["cate_mse", "cate_mse_se", "score_mse_diff", "score_mse_diff_se", "ate", "fit_seconds"]
+_STANDING = ["rank", "tied_with_best"]
+_NAME = "mlflow.runName"
 _STATUS = {"finished": "FINISHED", "skipped": "KILLED", "failed": "FAILED"}
 
 
@@ -28,19 +34,31 @@ def check_server(experiment: str) -> None:
             mlflow_store.open_experiment(mlflow_store.open_client(), experiment)
 
 
-def log_sweep(sweep: StoredSweep) -> None:
+def log_sweep(published: Published) -> None:
+    """Log the latest command's runs, and bring the earlier ones' names and ranks up to date."""
+    sweep, latest = published.sweep, set(published.latest)
     cure = f"The results are safe in {sweep.out}; the same command logs them without refitting."
     with _explained(cure), nullcontext() if mlflow_store.named_uri() else mlflow_store.local_lock():
         client = mlflow_store.open_client()
         experiment = mlflow_store.open_experiment(client, sweep.name)
-        board = sweep.board.set_index("run")
+        board, logged = sweep.board.set_index("run"), _runs_by_folder(client, experiment)
         client.set_experiment_tag(
             experiment, f"mlflow.sharedViewState.{mlflow_store.VIEW}", _view(sweep)
         )
         for run in sweep.runs:
-            run_id = _find_or_replace(client, experiment, run) or _log_run(client, experiment, run)
-            standing = board.loc[run.folder.name].reindex(["rank", "tied_with_best"]).dropna()
-            client.log_batch(run_id, tags=_tags({"sweep": sweep.name, **standing.to_dict()}))
+            copies = logged[run.folder.name]
+            found = next((old for old in copies if _is_copy(old, run)), None)
+            if run.folder.name in latest:
+                _delete(client, [o for o in copies if o is not found and _is_superseded(o, run)])
+                found = found or _log_run(client, experiment, run)
+            if found is not None:
+                standing = board.loc[run.folder.name].reindex(_STANDING).dropna().to_dict()
+                _retag(client, found, standing | {"sweep": sweep.name, _NAME: run.title[:250]})
+        for folder in published.others:
+            if folder in published.outdated:
+                _delete(client, logged.pop(folder, []))
+            for old in logged[folder]:
+                _retag(client, old, {})
 
 
 def _view(sweep: StoredSweep) -> str:
@@ -54,32 +72,60 @@ def _view(sweep: StoredSweep) -> str:
     return json.dumps(layout | {"orderByKey": order, "orderByAsc": True})
 
 
-def _find_or_replace(client: Any, experiment: str, run: StoredRun) -> str | None:
-    """The MLflow run that holds this result. Unfinished and outdated copies are deleted."""
-    found = None
-    query = f"tags.`catebench.identity` = '{run.record['identity']}'"
-    for old in client.search_runs([experiment], query):
-        tags = old.data.tags
-        is_same = (
-            tags.get("catebench.key") == run.record["key"]
-            and tags.get("note", "") == run.note[:5000]
-        )
-        if is_same and old.info.status == _STATUS[run.status] and found is None:
-            found = old.info.run_id
-        else:
-            if old.info.status == "RUNNING":
-                client.set_terminated(old.info.run_id, "KILLED")
-            client.delete_run(old.info.run_id)
-    return found
+def _runs_by_folder(client: Any, experiment: str) -> dict[str, list[Any]]:
+    runs, token = defaultdict(list), None
+    while True:
+        page = client.search_runs([experiment], page_token=token)
+        for run in page:
+            runs[run.data.tags.get("folder")].append(run)
+        if not (token := page.token):
+            return runs
 
 
-def _log_run(client: Any, experiment: str, run: StoredRun) -> str:
+def _result_key(run: StoredRun) -> str:
+    record = run.record
+    if record["format_version"] == 1:
+        return str(record["key"])
+    return fingerprint(record["key"], run.metrics, run.note)
+
+
+def _is_copy(old: Any, run: StoredRun) -> bool:
+    is_same = old.data.tags.get("catebench.key") == _result_key(run)
+    return is_same and old.info.status == _STATUS[run.status]
+
+
+def _is_superseded(old: Any, run: StoredRun) -> bool:
+    """A more precise run with the same settings, from another results folder, stays."""
+    counts = json.loads(old.data.tags.get("catebench.counts", "{}"))
+    return old.info.status != "FINISHED" or not has_more(counts, run.record["counts"])
+
+
+def _delete(client: Any, runs: list[Any]) -> None:
+    """MLflow keeps them, and lists them under Deleted."""
+    for old in runs:
+        if old.info.status == "RUNNING":
+            client.set_terminated(old.info.run_id, "KILLED")
+        client.delete_run(old.info.run_id)
+
+
+def _retag(client: Any, run: Any, tags: dict[str, Any]) -> None:
+    """Set `tags`, and remove any standing that they do not have."""
+    from mlflow.entities import RunTag
+
+    present = run.data.tags
+    if new := [RunTag(key, str(v)) for key, v in tags.items() if present.get(key) != str(v)]:
+        client.log_batch(run.info.run_id, tags=new)
+    for key in present.keys() & (set(_STANDING) - tags.keys()):
+        client.delete_tag(run.info.run_id, key)
+
+
+def _log_run(client: Any, experiment: str, run: StoredRun) -> Any:
     from mlflow.entities import Metric, Param
 
     record = run.record
     tags = {
-        "catebench.identity": record["identity"],
-        "catebench.key": record["key"],
+        "catebench.key": _result_key(run),
+        "catebench.counts": json.dumps(record["counts"]),
         "status": run.status,
         "note": run.note[:5000],
         "outcomes": "synthetic" if record["synthetic"] else "real",
@@ -87,7 +133,8 @@ def _log_run(client: Any, experiment: str, run: StoredRun) -> str:
         "folder": run.folder.name,
         **{f"version.{name}": version for name, version in record["versions"].items()},
     }
-    run_id = client.create_run(experiment, tags=tags, run_name=run.title[:250]).info.run_id
+    created = client.create_run(experiment, tags=tags, run_name=run.title[:250])
+    run_id = created.info.run_id
 
     given = {_key(key): str(v)[:6000] for key, v in record["parameters"].items() if v is not None}
     values = [(name, value, 0) for name, value in run.metrics.items()]
@@ -100,14 +147,9 @@ def _log_run(client: Any, experiment: str, run: StoredRun) -> str:
     client.log_batch(run_id, metrics, [Param(key, value) for key, value in given.items()])
     for path in run.shareable_files():
         client.log_artifact(run_id, str(path))
+    client.log_text(run_id, config_text(record["experiment"]), "config.yaml")
     client.set_terminated(run_id, _STATUS[run.status])
-    return str(run_id)
-
-
-def _tags(values: dict[str, Any]) -> list[Any]:
-    from mlflow.entities import RunTag
-
-    return [RunTag(key, str(value)) for key, value in values.items()]
+    return created
 
 
 def _key(name: str) -> str:

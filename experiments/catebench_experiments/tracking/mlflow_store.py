@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -10,6 +11,9 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from filelock import FileLock
+
+from catebench.core.errors import InputError
+from catebench.core.progress import say
 
 VIEW = "leaderboard"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
@@ -58,6 +62,7 @@ def open_client() -> Any:
     with local_lock():
         if not database.exists():
             _create(database)
+        _upgrade(database)
         _follow_move(database)
         return MlflowClient(sqlite_uri(database))
 
@@ -89,6 +94,37 @@ def _create(database: Path) -> None:
         new = Path(aside) / database.name
         SqlAlchemyStore(sqlite_uri(new), _artifact_root()).engine.dispose()
         new.replace(database)
+
+
+def _upgrade(database: Path) -> None:
+    """A newer MLflow refuses an older one's database until it has been migrated.
+
+    A migration that is interrupted leaves a broken database, so a copy is migrated aside.
+    """
+    from alembic.script import ScriptDirectory
+    from mlflow.store.db import utils
+
+    scripts = ScriptDirectory.from_config(utils._get_alembic_config(sqlite_uri(database)))
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        (revision,) = connection.execute("SELECT version_num FROM alembic_version").fetchone()
+        if revision in scripts.get_heads():
+            return
+        if revision not in {script.revision for script in scripts.walk_revisions()}:
+            raise InputError("a newer MLflow wrote it: upgrade MLflow, or move mlruns away")
+        backup = database.with_name(f"mlflow-{revision}.db")
+        say(f"Migrating mlruns/mlflow.db for this MLflow. The old one is kept as {backup.name}.")
+        with tempfile.TemporaryDirectory(dir=database.parent, prefix=".new") as aside:
+            old, new = Path(aside) / "old.db", Path(aside) / "new.db"
+            with closing(sqlite3.connect(old)) as copy:
+                connection.backup(copy)
+            shutil.copy(old, new)
+            engine = utils.create_sqlalchemy_engine(sqlite_uri(new))
+            utils._upgrade_db(engine)
+            engine.dispose()
+            old.replace(backup)
+            # SQLite writes this in one transaction, and other connections see the change.
+            with closing(sqlite3.connect(new)) as migrated:
+                migrated.backup(connection)
 
 
 def _follow_move(database: Path) -> None:

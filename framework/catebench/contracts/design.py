@@ -13,12 +13,19 @@ from catebench.data.study import Study
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """One replication. Without a `validation` sample, the training rows are predicted held out."""
+    """One replication of a design.
 
-    study: Study  # what `sample.rows` points into, and the source of labels
+    Attributes:
+        study: What `sample.rows` points into, and the source of labels.
+        sample: The rows to fit on.
+        validation: The rows to judge on. Without it, the training rows are predicted held out.
+        truth: The true effect of each judged row, where it is known.
+    """
+
+    study: Study
     sample: Sample
     validation: Sample | None = None
-    truth: np.ndarray | None = None  # the CATE of each judged row
+    truth: np.ndarray | None = None
 
     @property
     def judged(self) -> Sample:
@@ -40,14 +47,23 @@ class DesignInput:
 
 
 class Design(Configurable):
+    """Turns a study into the samples that estimators are fitted and judged on. Write `prepare`.
+
+    Attributes:
+        uses_data: False for a design that makes its own data.
+        default_replications: How many draws a Monte Carlo takes unless told otherwise.
+        is_monte_carlo: Whether each replication is new data, so that the spread between them is
+            sampling error. Any other design is drawn once.
+    """
+
     uses_data = True
     default_replications = 20
-    # Whether each replication is new data, so that the spread between them is sampling error.
     is_monte_carlo = True
 
     def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         """The function from a replication's number to its draw.
 
-        A draw may depend on the seed and that number only. All draws judge the same units.
+        A draw may depend on the seed and that number only. Where all draws judge the same units
+        against the same truth, the `accuracy` table also has each unit's bias and spread.
         """
         raise NotImplementedError

@@ -93,7 +93,7 @@ def _plugin_parts(plugin: Configurable) -> list[Any]:
     """Its class and settings, and the files and other plugins that it declares or names."""
     settings = {key: value for key, value in plugin.get_params().items() if key != "n_jobs"}
     texts = [value for value in _leaves(settings) if isinstance(value, str | Path)]
-    paths = [*getattr(plugin, "input_files", list)(), *texts]
+    paths = [*plugin.input_files(), *texts]
     files = [file_digest(Path(path)) for path in paths]
     code = [package_code(module) for text in texts for module in _named_modules(text)]
     return [type(plugin), settings, files, code]

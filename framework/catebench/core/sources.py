@@ -23,8 +23,8 @@ _LIBRARIES = {
     "econml": "econml",
     "stochtree": "stochtree",
 }
-# A package with more files is a library. Its optional imports would lead to all that is installed.
-_MAX_FILES_FOLLOWED = 200
+# An installed package with more files is a library, whose optional imports lead everywhere.
+_MAX_FILES_FOLLOWED = 15
 
 
 def file_digest(path: Path) -> str | None:
@@ -73,7 +73,8 @@ def package_code(module: str) -> str:
             continue
         files = _source_files(name).values()
         digests[name] = _together([name, *map(file_digest, files)])
-        if len(files) <= _MAX_FILES_FOLLOWED:
+        is_installed = any("site-packages" in path.parts for path in files)
+        if len(digests) == 1 or not is_installed or len(files) <= _MAX_FILES_FOLLOWED:
             waiting += [imported for path in files for imported in _imports(path)]
     return _together([own_code(fits_only=True), *sorted(digests.values())])
 

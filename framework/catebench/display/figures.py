@@ -1,9 +1,9 @@
 """One style for all figures, saved as PNG and PDF."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -13,6 +13,7 @@ from matplotlib.rcsetup import cycler
 
 from catebench.contracts.analysis import Drawing
 from catebench.display.drawing import PALETTE
+from catebench.display.fonts import add_fallback_fonts
 
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -31,18 +32,31 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+class _Figure(Figure):
+    """It shows itself in a notebook, also where pyplot has not been loaded."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png", dpi=110)
+        return png.getvalue()
+
+
 @contextmanager
 def drawn(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> Iterator[Figure]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure = Figure(figsize=(6.4, 4), layout="constrained")
+        figure = _Figure(figsize=(6.4, 4), layout="constrained")
         draw(figure, table)
         if synthetic:
             figure.suptitle("Synthetic outcomes", x=0.99, ha="right", fontsize=7, color="0.4")
+        add_fallback_fonts(figure)
         yield figure
 
 
-def save_figure(stem: Path, draw: Drawing, table: pd.DataFrame, synthetic: bool) -> None:
+def figure_files(
+    name: str, draw: Drawing, table: pd.DataFrame, synthetic: bool
+) -> dict[str, bytes]:
+    png, pdf = io.BytesIO(), io.BytesIO()
     with drawn(draw, table, synthetic) as figure:
-        figure.savefig(stem.with_suffix(".png"))
+        figure.savefig(png, format="png")
         figure.set_layout_engine("none")  # It is laid out now, which is half of the work.
-        figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}

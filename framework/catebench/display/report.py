@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterator
 from functools import partial
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -13,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from catebench.contracts.analysis import Drawing
-from catebench.core.errors import InputError
 from catebench.display import tables, verdicts
-from catebench.results import stored
+from catebench.results.csv_text import as_csv
 from catebench.results.stored import StoredRun, StoredSweep
 from catebench.stats.averages import critical_value
 
@@ -31,29 +29,23 @@ _KS_CAPTION = (
 )
 
 
-def rebuild(out: Path | None) -> Path:
-    if out is None:
-        sweeps = [*Path().glob("sweep.json"), *Path("results").glob("*/sweep.json")]
-        if not sweeps:
-            raise InputError("There is no sweep in results/. Type: catebench report FOLDER")
-        out = max(sweeps, key=lambda path: path.stat().st_mtime).parent
-    return write_report(stored.load_sweep(out))
-
-
-def write_report(sweep: StoredSweep) -> Path:
-    with stored.locked(sweep.out):
-        contests = list(sweep.contests())
-        shown: dict[bytes, str] = {}
-        page = _template().render(
-            name=sweep.name,
-            overall=_overall(contests),
-            contests=[_contest(runs, board, len(contests)) for runs, board in contests],
-            ks=_ks_table(sweep),
-            ks_caption=_KS_CAPTION,
-            runs=[_run(run, shown) for runs, _ in contests for run in runs],
-        )
-        stored.write_whole(sweep.out / "report.html", page)
-    return sweep.out / "report.html"
+def sweep_files(sweep: StoredSweep) -> dict[str, bytes]:
+    """All that a results folder holds about its runs together, by file name."""
+    contests, ks = list(sweep.contests()), _ks_table(sweep)
+    shown: dict[bytes, str] = {}
+    page = _template().render(
+        name=sweep.name,
+        overall=_overall(contests),
+        contests=[_contest(runs, board, len(contests)) for runs, board in contests],
+        ks=ks,
+        ks_caption=_KS_CAPTION,
+        runs=[_run(run, shown) for runs, _ in contests for run in runs],
+    )
+    files = {"leaderboard.csv": as_csv(sweep.board).encode(), "report.html": page.encode()}
+    if ks is not None:
+        synthetic = any(run.record["synthetic"] for run in sweep.runs)
+        files |= tables.table_files("ks", ks, "Synthetic outcomes. " * synthetic + _KS_CAPTION, "")
+    return files
 
 
 def _template() -> jinja2.Template:
@@ -127,37 +119,39 @@ def _ks_table(sweep: StoredSweep) -> pd.DataFrame | None:
     if "ks_max" not in sweep.board:
         return None
     rows = [run.labels | {k: run.metrics.get(k) for k in _KS} for run in sweep.runs]
-    table = pd.DataFrame(rows).dropna(subset="ks_max").dropna(axis=1, how="all")
-    synthetic = any(run.record["synthetic"] for run in sweep.runs)
-    tables.write_table(
-        sweep.out, "ks", table, "Synthetic outcomes. " * synthetic + _KS_CAPTION, "."
-    )
-    return table
+    return pd.DataFrame(rows).dropna(subset="ks_max").dropna(axis=1, how="all")
 
 
 def _run(run: StoredRun, shown: dict[bytes, str]) -> dict[str, Any]:
     metrics = pd.DataFrame(run.metrics.items(), columns=["metric", "value"])
-    items = list(_items(run, shown))
+    changed: list[str] = []
+    items = list(_items(run, shown, changed))
     return {
         "title": run.title,
         "id": run.folder.name,
         "run": run,
         "metrics": metrics,
         "parts": items,
+        "changed": changed,
     }
 
 
-def _items(run: StoredRun, shown: dict[bytes, str]) -> Iterator[dict[str, Any]]:
+def _items(run: StoredRun, shown: dict[bytes, str], changed: list[str]) -> Iterator[dict[str, Any]]:
     """What does not depend on the estimator is shown once, and linked from the other runs."""
     for name, caption in run.record["tables"].items():
-        anchor, content = f"{run.folder.name}-{name}", (run.folder / f"{name}.csv").read_bytes()
-        first = shown.setdefault(name.encode() + content, anchor)
+        if (path := run.file(f"{name}.csv")) is None:
+            changed.append(name)
+            continue
+        anchor = f"{run.folder.name}-{name}"
+        first = shown.setdefault(f"{name} {caption}".encode() + path.read_bytes(), anchor)
         item = {"name": name, "id": anchor, "caption": caption, "image": None, "table": None}
         if first != anchor:
             yield item | {"same_as": first}
             continue
-        if name in run.record["figures"]:
-            item["image"] = _embedded((run.folder / f"{name}.png").read_bytes())
+        if image := run.file(f"{name}.png"):
+            item["image"] = _embedded(image.read_bytes())
+        elif name in run.record["figures"]:
+            changed.append(name)
         if len(table := run.table(name)) <= tables.MAX_PAPER_ROWS:
             item["table"] = table
         yield item | {"same_as": None}

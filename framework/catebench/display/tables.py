@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from catebench.results.csv_text import as_csv
+
 MAX_PAPER_ROWS = 150
 _RESERVED = {"cate", "config", "metrics", "run", "losses"}
-_FORMULA = re.compile(r"[=+\-@\t\r]")
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -36,33 +36,15 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     return safe
 
 
-def write_table(
-    folder: Path, name: str, table: pd.DataFrame, caption: str, paper: str = "paper"
-) -> None:
-    """As CSV and, if it is short enough, as Markdown and LaTeX in the subfolder `paper`."""
-    (folder / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
+def table_files(
+    name: str, table: pd.DataFrame, caption: str, paper: str = "paper/"
+) -> dict[str, bytes]:
+    """As CSV and, if it is short enough, as Markdown and LaTeX under the prefix `paper`."""
+    texts = {f"{name}.csv": as_csv(table)}
     if len(table) <= MAX_PAPER_ROWS:
-        (folder / paper).mkdir(exist_ok=True)
-        for suffix, written in [("md", as_markdown), ("tex", as_latex)]:
-            (folder / paper / f"{name}.{suffix}").write_text(
-                written(table, caption), encoding="utf-8"
-            )
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def defused(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-    text = table.select_dtypes(exclude=["number", "bool"]).astype(object).map(defused)
-    safe = table.assign(**{str(name): text[name] for name in text}).rename(columns=defused)
-    return safe.to_csv(index=False, lineterminator="\n")
-
-
-def read_csv(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    return table.replace(rf"^'(?={_FORMULA.pattern})", "", regex=True)
+        texts[f"{paper}{name}.md"] = as_markdown(table, caption)
+        texts[f"{paper}{name}.tex"] = as_latex(table, caption)
+    return {path: text.encode() for path, text in texts.items()}
 
 
 def cell_text(cell: Any) -> str:

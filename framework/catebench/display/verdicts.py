@@ -6,13 +6,19 @@ import pandas as pd
 
 from catebench.display import headline
 from catebench.display.tables import cell_text
-from catebench.results.stored import StoredRun, run_title
+from catebench.results.labels import run_title
+from catebench.results.stored import StoredRun
+
+# This one runs unasked, and many estimators have no tables. The run's own note still says so.
+_NOT_NEWS = "The analysis 'model' does not apply."
 
 
 def heading(runs: list[StoredRun]) -> str:
     record = runs[0].record
     shared = {k: v for k, v in runs[0].labels.items() if k not in ("estimator", "covariates")}
     shared = {k: v for k, v in shared.items() if all(run.labels.get(k) == v for run in runs)}
+    if record["is_monte_carlo"]:
+        shared.pop("replications", None)
     parts = [record["data_title"], f"design {run_title(shared)}"]
     if record["is_monte_carlo"]:
         parts.append(f"{record['parameters']['replications']} replications")
@@ -83,7 +89,8 @@ def notes(runs: list[StoredRun]) -> list[str]:
     grouped: dict[str, list[str]] = {}
     for name, run in zip(names(runs), runs, strict=True):
         for note in filter(None, [run.record["reason"], *run.record["notes"]]):
-            grouped.setdefault(note, []).append(name)
+            if not note.startswith(_NOT_NEWS):
+                grouped.setdefault(note, []).append(name)
     left_out = runs[0].record["left_out"].items()
     return [f"Left out: {count:,} rows {reason}." for reason, count in left_out if count] + [
         f"{', '.join(named) if len(named) < max(len(runs), 2) else 'All'}: {note}"

@@ -3,10 +3,9 @@
 import errno
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from catebench.contracts.analysis import Analysis, Findings
@@ -14,13 +13,16 @@ from catebench.contracts.design import Design, DesignInput, Draw
 from catebench.contracts.estimator import CateEstimator
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.cache import Cache
-from catebench.core.errors import InputError, Unsupported
+from catebench.core.errors import Unsupported
+from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
 from catebench.data.sample import Sample
 from catebench.data.study import Study
 from catebench.evaluation import measures
+from catebench.evaluation.accuracy import Accuracy
 from catebench.evaluation.average_effects import study_findings
-from catebench.evaluation.result import Result
+from catebench.evaluation.building import name_of
+from catebench.evaluation.result import Result, describe
 from catebench.fitting.bootstrap import Bootstrap, Progress
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner
@@ -48,7 +50,8 @@ class Cell:
     progress: Progress = lambda *_: None
 
     def draw(self, replication: int) -> Draw:
-        draw = self._draws(replication)
+        with self.cache.watching(self.design):
+            draw = self._draws(replication)
         return draw.with_covariates(draw.study.covariate_set(self.covariates))
 
     def run(self, start: int = 0) -> Result:
@@ -60,27 +63,31 @@ class Cell:
         try:
             return self._run(start)
         except Unsupported as reason:
-            return Result("skipped", str(reason))
+            return Result("skipped", describe(reason), error=reason)
         except (Exception, SystemExit) as error:
             _raise_disk_errors(error)
-            return Result("failed", _describe(error), traceback=traceback.format_exc())
+            return Result("failed", describe(error), traceback=traceback.format_exc(), error=error)
 
     def fill_cache(self, shard: int, shards: int) -> None:
-        """Compute one share of the fits, for `run` to find."""
-        for replication in range(shard, self.replications, shards):
-            self._replicate(replication)
-        if self.refit and any(analysis.uses_bootstrap for analysis in self.analyses):
-            bootstrap = self._bootstrap(Fit(self.estimator, self.draw(0)))
-            for _ in bootstrap.draws(range(shard, self.bootstrap, shards)):
-                pass
+        """Compute one share of the fits, for `run` to find. It is `run` that records failures."""
+        try:
+            for replication in range(shard, self._count, shards):
+                self._replicate(replication)
+            if self.refit and any(analysis.uses_bootstrap for analysis in self.analyses):
+                bootstrap = self._bootstrap(Fit(self.estimator, self.draw(0)))
+                for _ in bootstrap.draws(range(shard, self.bootstrap, shards)):
+                    pass
+        except (Exception, SystemExit) as error:
+            _raise_disk_errors(error)
 
     def _run(self, start: int) -> Result:
         rows: dict[int, dict[str, float]] = {}
-        effects: dict[int, np.ndarray] = {}
         errors: dict[int, Exception] = {}
-        losses, first = [], None
-        for step in range(self.replications):
-            replication = (start + step) % self.replications
+        accuracy, first = Accuracy(), None
+        for step in range(self._count):
+            replication = (start + step) % self._count
+            if self._count > 1:
+                self.progress("replication", step + 1, self._count)
             try:
                 fit, rows[replication] = self._replicate(replication)
             except Exception as error:
@@ -89,74 +96,64 @@ class Cell:
                     raise
                 errors[replication] = error
             else:
-                effects[replication] = fit.arrays["effects"]
-                if not self.design.is_monte_carlo:
-                    losses.append((replication, measures.cluster_losses(fit)))
+                accuracy.add(replication, fit.draw, fit.arrays["effects"])
                 if replication == min(rows):
                     first = fit
-            self.progress("replication", step + 1, self.replications)
         if first is None:
             raise errors[min(errors)]
 
         table = pd.DataFrame.from_dict(rows, orient="index").sort_index()
-        result = Result(synthetic=first.draw.study.synthetic)
+        result = Result(findings=_summary(table), synthetic=first.draw.study.synthetic, fit=first)
         result.left_out = dict(first.draw.sample.left_out)
-        result.findings = self._summarise(table, [effects[index] for index in table.index], first)
+        result.draws = _draws_hash(first.draw) if 0 in rows else ""
+        result.findings.update(accuracy.findings())
         result.findings.notes += first.estimator.caveats(first.draw.sample)
         result.findings.metrics["n_failed"] = len(errors)
         if errors:
-            reason = _describe(errors[min(errors)])
-            result.reason = f"{len(errors)} of {self.replications} replications failed. {reason}"
+            reason = describe(errors[min(errors)])
+            result.reason = f"{len(errors)} of {self._count} replications failed. {reason}"
         if self.design.is_monte_carlo:
             criterion = table["cate_mse" if "cate_mse" in table else "score_mse"]
-            result.losses = criterion.reindex(range(self.replications)).to_numpy()
+            result.losses = criterion.reindex(range(self._count)).to_numpy()
         else:
-            result.losses = np.mean([terms for _, terms in sorted(losses)], axis=0)
+            result.losses = measures.cluster_losses(first)
             result.predictions = _in_input_order(first)
+            # Nothing guards this part: without it, the headline could lead with a wrong effect.
             result.findings.update(study_findings(first.draw))
         self._analyse(first, result)
         return result
 
+    @property
+    def _count(self) -> int:
+        """Observed data are drawn once. It is `splits` that redraws their folds."""
+        return self.replications if self.design.is_monte_carlo else 1
+
     def _replicate(self, replication: int) -> tuple[Fit, dict[str, float]]:
+        announce = self.progress if self._count == 1 else lambda *_: None
+        announce("fitting the nuisances", 0, 0)
         fit = Fit(self.estimator, self.draw(replication))
         # The shared nuisances come first, so that no estimator's time includes them.
         shared = measures.sample_measures(fit.draw.sample)
         _ = fit.draw.sample.outcome_mean
+        announce("fitting the estimator", 0, 0)
         return fit, shared | measures.fit_measures(fit)
-
-    def _summarise(self, table: pd.DataFrame, effects: list[np.ndarray], first: Fit) -> Findings:
-        findings = Findings({name: float(column.mean()) for name, column in table.items()})
-        findings.metrics["replications"] = len(table)
-        if len(table) > 1:
-            numbered = table.rename_axis("replication").reset_index()
-            findings.add("replications", numbered, "The measures of each replication.")
-        if len(table) > 1 and self.design.is_monte_carlo:
-            for name in table.columns.intersection(_WITH_ERROR):
-                findings.metrics[f"{name}_se"] = float(table[name].sem())
-            if (truth := first.draw.truth) is not None:
-                accuracy = measures.accuracy_table(
-                    np.array(effects), truth, first.draw.judged.weight
-                )
-                caption = (
-                    "Error against the true CATE over the replications: per unit, for the "
-                    "quartiles of the true effect, and for the average effect. non_normal is the "
-                    "share of Jarque-Bera tests that reject at 5%."
-                )
-                findings.add("accuracy", accuracy, caption)
-                for (level, name), value in accuracy.set_index("level").stack().items():
-                    findings.metrics.setdefault(f"{level}_{name}", float(value))
-        return findings
 
     def _analyse(self, fit: Fit, result: Result) -> None:
         if not self.analyses:
             return
         held_out = fit.held_out(self._bootstrap(fit), Splits(fit, self.splits, self.progress))
         for analysis in self.analyses:
+            title = f"The analysis '{name_of('analysis', analysis)}'"
+            self.progress(title.lower(), 0, 0)
             try:
-                result.findings.update(analysis.run(held_out))
+                with self.cache.watching(analysis):
+                    result.findings.update(_checked(analysis.run(held_out)))
             except Unsupported as reason:
-                if str(reason):
-                    result.findings.notes.append(str(reason))
+                why = describe(reason) or "It needs something that this run does not have."
+                result.findings.notes.append(f"{title} does not apply. {why}")
+            except (Exception, SystemExit) as error:
+                _raise_disk_errors(error)
+                result.lose(title, error)
 
     def _bootstrap(self, fit: Fit) -> Bootstrap:
         return Bootstrap(fit, self.bootstrap, self.refit, self.refit_trees, self.progress)
@@ -170,6 +167,31 @@ class Cell:
         return self.design.prepare(DesignInput(self.study, self.seed, adopt))
 
 
+def _summary(table: pd.DataFrame) -> Findings:
+    findings = Findings({name: float(column.mean()) for name, column in table.items()})
+    findings.metrics["replications"] = len(table)
+    if len(table) > 1:
+        numbered = table.rename_axis("replication").reset_index()
+        findings.add("replications", numbered, "The measures of each replication.")
+        for name in table.columns.intersection(_WITH_ERROR):
+            findings.metrics[f"{name}_se"] = float(table[name].sem())
+    return findings
+
+
+def _checked(findings: Findings) -> Findings:
+    """What could not be stored is its analysis's failure, and is found before it is merged."""
+    tables = findings.tables.values() if isinstance(findings, Findings) else [None]
+    if not all(isinstance(table, pd.DataFrame) for table in tables):
+        raise TypeError("run must return a catebench.Findings, whose tables are DataFrames.")
+    metrics = {str(name): float(value) for name, value in findings.metrics.items()}
+    return replace(findings, metrics=metrics, notes=[str(note) for note in findings.notes])
+
+
+def _draws_hash(draw: Draw) -> str:
+    target = draw.judged.dr_score if draw.truth is None else draw.truth
+    return fingerprint(draw.sample.data_hash, draw.judged.data_hash, target)
+
+
 def _in_input_order(fit: Fit) -> pd.DataFrame:
     sample = fit.draw.judged
     columns: dict[str, Iterable[float]] = {"cate": fit.arrays["effects"]}
@@ -178,10 +200,6 @@ def _in_input_order(fit: Fit) -> pd.DataFrame:
     columns |= {"propensity": sample.propensity, "dr_score": sample.dr_score}
     table = pd.DataFrame(columns, index=sample.rows).reindex(range(len(fit.draw.study.frame)))
     return table.set_axis(table.index + 1).rename_axis("row").reset_index()
-
-
-def _describe(error: BaseException) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
 def _raise_disk_errors(error: BaseException) -> None:

@@ -20,7 +20,7 @@ class Fit:
 
     def __init__(self, estimator: CateEstimator, draw: Draw, with_std: bool = True) -> None:
         # The seed depends on the draw but not on the estimator, so comparisons are paired.
-        seed = derive_seed(draw.sample.seed, "estimator", getattr(estimator, "seed", None) or 0)
+        seed = derive_seed(draw.sample.seed, "estimator", estimator.get_params().get("seed") or 0)
         self.estimator, self.draw, self.with_std = estimator.clone(seed=seed), draw, with_std
 
     @cached_property
@@ -52,7 +52,7 @@ class Fit:
                 model.predict_held_out() if validation is None else model.predict(validation.x)
             )
         arrays = {"effects": effects, "seconds": np.array(watch.seconds)}
-        if self.with_std:
+        if self.with_std and model.gives_errors:
             try:
                 in_sample = validation is None
                 std = (

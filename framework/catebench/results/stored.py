@@ -1,32 +1,35 @@
-"""The results folder: a subfolder per run, and the sweep's leaderboard."""
+"""Read a results folder: a subfolder per run, and `sweep.json`, which lists them."""
 
 import json
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
 from catebench.core.errors import InputError
-from catebench.display import tables
 from catebench.evaluation.leaderboard import Entrant, leaderboard
-from catebench_experiments.sweeps.planning import Plan
+from catebench.results import format_1
+from catebench.results.csv_text import read_csv
+from catebench.results.labels import Labels, labels_of, run_title
+from catebench.results.own_files import Record, intact
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
 class StoredRun:
     folder: Path
-    labels: dict[str, Any]
-    contest: str
-    record: dict[str, Any]  # run.json
+    record: Record  # run.json
     metrics: dict[str, float]
+    losses: np.ndarray
+    # These two depend on the runs beside it.
+    labels: Labels = field(default_factory=dict)
+    contest: str = ""
 
     @property
     def status(self) -> str:
@@ -40,21 +43,25 @@ class StoredRun:
     def note(self) -> str:
         return " ".join([self.record["reason"], *self.record["notes"]]).strip()
 
+    def file(self, name: str) -> Path | None:
+        """None if it is missing or was edited: what a user adds must not pass for a result."""
+        return intact(self.folder, self.record, name)
+
     def table(self, name: str) -> pd.DataFrame:
-        return tables.read_csv(self.folder / f"{name}.csv")
+        return read_csv(self.folder / self.record["files"][f"{name}.csv"]["name"])
 
     def shareable_files(self) -> list[Path]:
-        """All that may leave the machine: no file here has row-level data."""
+        """All that may leave the machine: no file here has row-level data or a path."""
         names = [f"{name}.csv" for name in self.record["tables"]]
         names += [f"{name}.{kind}" for name in self.record["figures"] for kind in ("png", "pdf")]
-        return [self.folder / name for name in [*names, "config.yaml"]]
+        return [path for name in names if (path := self.file(name))]
 
 
 @dataclass(frozen=True, eq=False)
 class StoredSweep:
     out: Path
     name: str
-    runs: list[StoredRun]
+    runs: list[StoredRun]  # those of the leaderboard and the report
 
     @cached_property
     def board(self) -> pd.DataFrame:
@@ -62,8 +69,9 @@ class StoredSweep:
         for run in self.runs:
             data = "synthetic" if run.record["synthetic"] else "real"
             labels = run.labels | {"run": run.folder.name, "outcomes": data}
-            losses = np.load(run.folder / "losses.npy")
-            entrants.append(Entrant(labels, run.contest, run.status, run.note, run.metrics, losses))
+            entrants.append(
+                Entrant(labels, run.contest, run.status, run.note, run.metrics, run.losses)
+            )
         board = leaderboard(entrants)
         last = ["outcomes", "run"]
         return board[[*board.columns.drop(last), *last]]
@@ -76,55 +84,72 @@ class StoredSweep:
             yield [by_folder[name] for name in part["run"]], part.reset_index(drop=True)
 
 
-def run_title(labels: dict[str, Any]) -> str:
-    named = ("estimator", "covariates", "design")
-    return " | ".join(str(v) if key in named else f"{key}={v}" for key, v in labels.items())
-
-
-def private_folder(out: Path) -> Path:
-    return out / ".catebench"
-
-
-def save_sweep(plan: Plan) -> StoredSweep:
-    runs = [
-        {"folder": cell.folder, "labels": plan.labels(cell), "contest": cell.contest}
-        for cell in plan.cells
-    ]
-    record = {"format_version": FORMAT_VERSION, "name": plan.name, "runs": runs}
-    with locked(plan.out):
-        write_whole(plan.out / "sweep.json", json.dumps(record, indent=1))
-        stored = load_sweep(plan.out)
-        write_whole(plan.out / "leaderboard.csv", tables.as_csv(stored.board))
-    return stored
-
-
 def load_sweep(out: Path) -> StoredSweep:
+    record = read_sweep_record(out)
+    runs = [run for entry in (record or {}).get("runs", []) if (run := load_run(out, entry))]
+    if record is None or not runs:
+        raise InputError(f"'{out}' holds no whole sweep. Run the sweep again.")
+    return StoredSweep(out, record["name"], side_by_side(runs))
+
+
+def load_run(out: Path, entry: dict[str, Any]) -> StoredRun | None:
+    """The run that an entry of `sweep.json` names; None if it was removed or is damaged."""
+    folder = out / Path(entry["folder"]).name
+    if (record := read_record(folder / "run.json")) is None or "pending" in record:
+        return None
     try:
-        record = read_record(out / "sweep.json")
-        runs = []
-        for run in record["runs"]:
-            folder = out / Path(run["folder"]).name
-            own = read_record(folder / "run.json")
-            metrics = json.loads((folder / "metrics.json").read_bytes())
-            runs.append(StoredRun(folder, run["labels"], run["contest"], own, metrics))
-    except (FileNotFoundError, json.JSONDecodeError) as error:
-        raise InputError(f"'{out}' holds no whole sweep ({error}). Run the sweep again.") from error
-    return StoredSweep(out, record["name"], runs)
+        if record["format_version"] == 1:
+            record = format_1.run_record(record, entry["contest"])
+        metrics, losses = (intact(folder, record, name) for name in ("metrics.json", "losses.npy"))
+        if metrics is None or losses is None:
+            return None
+        return StoredRun(folder, record, json.loads(metrics.read_bytes()), np.load(losses))
+    except (KeyError, ValueError, EOFError):
+        return None
 
 
-def locked(out: Path) -> FileLock:
-    private_folder(out).mkdir(parents=True, exist_ok=True)
-    return FileLock(private_folder(out) / "lock")
+def side_by_side(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """The runs with their labels and their contests."""
+    labels: dict[StoredRun, Labels] = {}
+    for version in (1, FORMAT_VERSION):  # Their settings have different keys.
+        part = [run for run in runs if run.record["format_version"] == version]
+        labels |= zip(part, labels_of([run.record["parameters"] for run in part]), strict=True)
+        if version == 1 and len(part) < len(runs):
+            for run in part:
+                labels[run]["catebench"] = run.record["versions"]["catebench"]
+
+    # With the same settings, draws still differ if the design or the nuisances have changed since.
+    draws: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in runs:
+        if run.record["draws"]:
+            draws[run.record["contest"]][run.record["draws"]] = None
+    placed = []
+    for run in runs:
+        seen = draws[run.record["contest"]]
+        own = run.record["draws"] or next(iter(seen), "")
+        extra = {"draws": f"#{own[:4]}"} if len(seen) > 1 else {}
+        placed.append(replace(run, labels=labels[run] | extra, contest=run.record["contest"] + own))
+    return placed
 
 
-def write_whole(path: Path, text: str) -> None:
-    with tempfile.TemporaryDirectory(dir=private_folder(path.parent)) as aside:
-        (Path(aside) / path.name).write_text(text, encoding="utf-8")
-        (Path(aside) / path.name).replace(path)
+def read_sweep_record(out: Path) -> Record | None:
+    """None for a folder without results."""
+    path = out / "sweep.json"
+    if not path.exists():
+        return None
+    record = read_record(path)
+    if record is None or "runs" not in record:
+        raise InputError(f"'{path}' is not catebench's, or is damaged. Move it, or change `out`.")
+    return format_1.sweep_record(record) if record["format_version"] == 1 else record
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    record = json.loads(path.read_bytes())
-    if record["format_version"] > FORMAT_VERSION:
+def read_record(path: Path) -> Record | None:
+    """None for one that is absent or damaged."""
+    try:
+        record = json.loads(path.read_bytes())
+        is_newer = record["format_version"] > FORMAT_VERSION
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    if is_newer:
         raise InputError(f"'{path}' was written by a newer catebench. Upgrade, or change `out`.")
     return record

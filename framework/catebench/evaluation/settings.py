@@ -1,0 +1,149 @@
+"""A cell's settings as plain values: what is stored with a run, and names its folder."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from catebench.core.fingerprint import fingerprint
+from catebench.core.paths import located
+from catebench.core.registry import registry
+from catebench.core.sources import own_code, package_code
+from catebench.data.study import Study
+from catebench.evaluation import building
+from catebench.evaluation.building import Section
+from catebench.evaluation.cell import Cell
+
+GROUPS = ("data", "estimator", "nuisance", "design")  # a cell has one plugin of each
+COUNTS = ("replications", "splits", "bootstrap")  # more of these only make a run more precise
+
+
+@dataclass(frozen=True, eq=False)
+class CellSettings:
+    """A plugin's section holds its `name` and every parameter. `data` is None where unused.
+
+    `given` holds what Python handed over as an object, under `data`, `estimator`, `nuisance`,
+    `design` or `analysis.NAME`. All else is built from its section.
+    """
+
+    values: dict[str, Any]
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.values[key]
+
+    @property
+    def study(self) -> Study | None:
+        return self["data"] and (self.given.get("data") or building.load_study(self["data"]))
+
+    @property
+    def is_monte_carlo(self) -> bool:
+        design = self.given.get("design") or registry().load("design", self["design"]["name"])
+        return bool(design.is_monte_carlo)
+
+    def cell(self, **extras: Any) -> Cell:
+        built = {
+            prefix: self.given[prefix] if prefix in self.given else building.build(kind, section)
+            for prefix, (kind, section) in self._sections().items()
+            if kind != "data"
+        }
+        plain = ("covariates", "seed", *COUNTS, "refit", "refit_trees")
+        return Cell(
+            self.study,
+            built["design"],
+            built["estimator"],
+            learner=built["nuisance"],
+            analyses=[built[f"analysis.{name}"] for name in self["analyses"]],
+            **{key: self[key] for key in plain},
+            **extras,
+        )
+
+    def check(self) -> dict[str, str]:
+        """Refuse bad data or a bad setting of any plugin. Returns the hash of each."""
+        return {
+            prefix: building.key_of(self.given[prefix])
+            if prefix in self.given
+            else building.checked_key(kind, section)
+            for prefix, (kind, section) in self._sections().items()
+        }
+
+    def sources(self) -> str:
+        """A hash of the data and the code as this process has read them."""
+        modules = [
+            building.module_of(kind, section["name"])
+            for kind, section in self._sections().values()
+            if kind != "data"
+        ]
+        data = self.check().get("data")
+        return fingerprint(data, own_code(fits_only=False), *map(package_code, modules))
+
+    def as_experiment(self) -> dict[str, Any]:
+        """The settings in the form of an experiment file, which runs this cell again."""
+        values = {k: v for k, v in self.values.items() if v is not None and k != "label"}
+        if not self.is_monte_carlo:
+            del values["replications"]  # Given again, it would set `splits`.
+        groups = [key for key in GROUPS if key in values]
+        return {"defaults": [{f"override /{key}": values[key]["name"]} for key in groups], **values}
+
+    @cached_property
+    def flat(self) -> dict[str, Any]:
+        """By the keys of the command line."""
+        flat = {}
+        for key, value in _flatten(self.values).items():
+            group, _, rest = key.partition(".")
+            flat[group if rest == "name" else key] = value
+        return flat
+
+    @property
+    def counts(self) -> dict[str, int | None]:
+        return {key: self[key] for key in COUNTS}
+
+    @cached_property
+    def folder(self) -> str:
+        """The same for other counts; any other setting gives another name."""
+        words = [self["estimator"]["name"], self["covariates"], self["design"]["name"]]
+        readable = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
+        ignored = (*COUNTS, "estimator.n_jobs")
+        return f"{readable}-{self._hash([key for key in self.flat if key not in ignored])[:8]}"
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with the settings, the data and the code."""
+        return fingerprint(self.folder, own_code(fits_only=False), self.counts, self.check())
+
+    @cached_property
+    def data_settings(self) -> str:
+        """The same for runs that ask for the same data, whatever the file holds by now."""
+        return self._hash([k for k in self.flat if k.startswith("data") and k != "data.frame"])
+
+    @cached_property
+    def contest(self) -> str:
+        """The same for cells that are meant to be judged on the same draws."""
+        # Scores and trimming depend on the nuisances; a planted truth does not.
+        groups = ("design", "seed", "replications", *(() if self.is_monte_carlo else ["nuisance"]))
+        data = (study := self.study) and study.sample.data_hash
+        return fingerprint(data, self._hash([key for key in self.flat if key.startswith(groups)]))
+
+    def _sections(self) -> dict[str, tuple[str, Section]]:
+        """The data come last, because a plugin's settings are quicker to check."""
+        sections = {kind: (kind, self[kind]) for kind in GROUPS[1:]}
+        for name in self["analyses"]:
+            sections[f"analysis.{name}"] = "analysis", {"name": name, **self["analysis"][name]}
+        return sections | ({"data": ("data", self["data"])} if self["data"] else {})
+
+    def _hash(self, keys: list[str]) -> str:
+        """Of some settings. One that is null counts as absent, so a new option moves no folder."""
+        chosen = {key: self.flat[key] for key in keys if self.flat[key] is not None}
+        for key in chosen.keys() & {"data.path", "data.study"}:
+            chosen[key] = located(str(chosen[key]))
+        return fingerprint(json.dumps(chosen, sort_keys=True))
+
+
+def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        is_section = isinstance(value, dict)
+        flat |= _flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat
