@@ -21,9 +21,9 @@ import catebench
 from catebench.core.cache import DiskCache
 from catebench.core.parallel import threads
 from catebench.core.registry import registry
+from catebench.data.sample import Nuisances
 from catebench.evaluation.cell import Cell
 from catebench.fitting.fit import Fit
-from catebench.fitting.forest_learner import Nuisances
 
 COMMAND = [sys.executable, "-m", "catebench_experiments", "--multirun"]
 

@@ -20,7 +20,7 @@ from catebench.core.randomness import bootstrap_counts, generator
 from catebench.core.registry import registry
 from catebench.fitting.bootstrap import Bootstrap
 from catebench.fitting.fit import Fit
-from catebench.stats.matching import matched_estimate
+from catebench.stats.matching import Matches
 from catebench.stats.stepwise import StepwiseLogit
 from catebench.trees.pruning import PrunedTree
 from catebench.trees.rules import MEAN, Rule
@@ -63,13 +63,20 @@ def tree():
 def matching():
     for n in (20_000, 200_000, 2_000_000):
         case = cases.synthetic("nie_wager_c", n)
-        columns = *case[["x1", "d", "y"]].to_numpy().T, np.ones(n), np.arange(n)
-        ours = seconds(lambda columns=columns: matched_estimate(*columns))
+        score, d, y = case[["x1", "d", "y"]].to_numpy().T
+        ours = seconds(partial(_matched, score, d, y))
         yield (
             f"matching, {n:,} rows (Matching)",
             ours,
             in_r("matching", case) if n == 20_000 else np.nan,
         )
+
+
+def _matched(score, treatment, outcome):
+    weight, cluster, predicted = np.ones(len(score)), np.arange(len(score)), np.zeros(len(score))
+    return Matches(score, treatment, weight, 4).estimate(
+        outcome, cluster, weight, "larger", predicted
+    )
 
 
 def stepwise():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from catebench import Analysis, Findings, HeldOut, Sample, nuisance_learner
+from catebench import Analysis, Findings, HeldOut, Sample, Unsupported, nuisance_learner
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.inference.estimate import Estimate
 from catebench.stats.averages import independent_columns
@@ -19,10 +19,10 @@ class Propensity(Analysis):
     def run(self, held_out: HeldOut) -> Findings:
         sample, findings = held_out.sample.whole, Findings()
         columns = sample.control_schema.numeric(sample.controls)
-        logit = nuisance_learner("logit")
-        index, table = (
-            sample.learner if type(sample.learner) is type(logit) else logit
-        ).propensity_logit(sample)
+        try:
+            index, table = sample.learner.propensity_logit(sample)
+        except Unsupported:
+            index, table = nuisance_learner("logit").propensity_logit(sample)
         caption = (
             f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
             "errors take the chosen terms as given. A huge one marks perfect separation."

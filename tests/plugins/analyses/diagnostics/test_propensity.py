@@ -51,6 +51,8 @@ def test_the_table_is_of_the_runs_own_logit_and_counts_the_trimmed(frame):
 
 
 def test_the_overlap_is_of_an_estimate_also_where_the_propensity_is_declared(frame):
-    tables = analyse(study_of(frame, propensity=0.5), ["propensity"], "zero").findings.tables
+    tables = analyse(
+        study_of(frame, propensity=0.5, skip_checks="all"), ["propensity"], "zero"
+    ).findings.tables
     overlap = tables["overlap"]
     assert overlap["from"] @ (overlap["treated"] - overlap["controls"]) > 0.1

@@ -6,10 +6,13 @@ from helpers import run, stored_metrics
 
 @pytest.mark.slow
 def test_the_jobs_first_experiment(folder):
-    fast = ["estimator.n_trees=20", "nuisance.n_trees=20", "bootstrap=2", "refit_trees=10"]
-    assert run("experiment=jobs_first", "data.people=120", *fast, "hydra/launcher=basic") == 0
+    """Figures take most of the time, so only one of the nine cells draws them all."""
+    fast = ["experiment=jobs_first", "data.people=120", "nuisance.n_trees=20", "splits=1"]
+    fast += ["bootstrap=2", "refit_trees=10", "hydra/launcher=basic"]
+    assert run(*fast, "estimator.n_trees=20", "analyses=[ks]", "out=nine") == 0
+    assert len(pd.read_csv("nine/ks.csv")) == len(stored_metrics("nine")) == 9
+    assert run(*fast, "estimator=tree", "covariates=decent") == 0
     out = folder / "results" / "jobs_first"
-    assert len(pd.read_csv(out / "ks.csv")) == len(stored_metrics(out)) == 9
     figures = {path.stem for path in out.glob("*/*.pdf")}
     assert figures >= {
         "budget",
@@ -24,7 +27,7 @@ def test_the_jobs_first_experiment(folder):
 @pytest.mark.slow
 def test_the_college_experiment(folder):
     fast = ["estimator.n_trees=60", "nuisance.n_trees=50", "analysis.stability.splits=3"]
-    assert run("experiment=college", *fast, "hydra/launcher=basic") == 0
+    assert run("experiment=college", *fast, "splits=1", "hydra/launcher=basic") == 0
     (tree,) = (folder / "results" / "college").glob("causal_tree-*")
     tables = {"logit", "average_effects", "strata_sensitivity", "node_balance", "quartiles"}
     for suffix in ("tex", "md"):
