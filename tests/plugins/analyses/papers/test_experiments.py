@@ -9,10 +9,11 @@ def test_the_jobs_first_experiment(folder):
     """Figures take most of the time, so only one of the nine cells draws them all."""
     fast = ["experiment=jobs_first", "data.people=120", "nuisance.n_trees=20", "splits=1"]
     fast += ["bootstrap=2", "refit_trees=10", "hydra/launcher=basic"]
-    assert run(*fast, "estimator.n_trees=20", "analyses=[ks]", "out=nine") == 0
-    assert len(pd.read_csv("nine/ks.csv")) == len(stored_metrics("nine")) == 9
+    assert run(*fast, "estimator.n_trees=20", "analyses=[theory]", "out=nine") == 0
+    assert len(stored_metrics("nine")) == 9
     assert run(*fast, "estimator=tree", "covariates=decent") == 0
     out = folder / "results" / "jobs_first"
+    assert len(pd.read_csv(out / "ks.csv")) == 1
     figures = {path.stem for path in out.glob("*/*.pdf")}
     assert figures >= {
         "budget",
