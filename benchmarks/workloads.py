@@ -53,7 +53,7 @@ def by_api(kind, name, frame, folder):
         path = written(frame, name, folder)
         return lambda: file(str(path), **surveys.roles(frame)).sample
     if kind == "report":
-        from catebench.display.report import rebuild
+        from catebench.library.saving import rebuild
 
         by_command(kind, name, frame, folder)
         return lambda: rebuild(folder / "out")

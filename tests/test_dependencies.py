@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catebench.files.loading import read
+from catebench import read
 from helpers import from_file, mlflow_runs, sample_of, small, stored_metrics, sweep, trial
 
 

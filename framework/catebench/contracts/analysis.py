@@ -17,14 +17,21 @@ Drawing = Callable[["Figure", pd.DataFrame], None]
 
 @dataclass
 class Findings:
-    """Tables go to MLflow and the report, so they hold no row-level data."""
+    """What an analysis found. It is shared, so nothing in it may describe fewer than five units.
+
+    Attributes:
+        metrics: Numbers by name.
+        tables: Frames by name; `add` stores one with its caption and figure.
+        captions: Each table's caption.
+        figures: For some tables, a function that draws it on an empty figure.
+        notes: Remarks that are shown beside the leaderboard.
+    """
 
     metrics: dict[str, float] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     captions: dict[str, str] = field(default_factory=dict)
-    # Each draws the table of its name on an empty figure, and computes nothing.
     figures: dict[str, Drawing] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # shown beside the leaderboard
+    notes: list[str] = field(default_factory=list)
 
     def add(
         self, name: str, table: pd.DataFrame, caption: str, draw: Drawing | None = None
@@ -42,8 +49,15 @@ class Findings:
 
 
 class Analysis(Configurable):
+    """Turns one run's held-out predictions into `Findings`. Write `run(held_out)`.
+
+    Attributes:
+        uses_bootstrap: Whether `run` iterates over `held_out.bootstrap`, so that a sweep can
+            fit the draws beforehand.
+    """
+
     uses_bootstrap = False
 
     def run(self, held_out: HeldOut) -> Findings:
-        """Raise `Unsupported` where the analysis does not apply; the run then goes on without."""
+        """Where it does not apply, raise `Unsupported` with the reason; the run goes on."""
         raise NotImplementedError

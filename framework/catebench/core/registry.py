@@ -121,11 +121,6 @@ def check_type(key: str, value: Any, default: Any) -> None:
             return
 
 
-def estimator(name: str, **parameters: Any) -> Any:
-    """An unfitted `CateEstimator`, by its registered name, with its settings checked."""
-    return registry().build("estimator", name, **parameters)
-
-
 def nuisance_learner(name: str, **parameters: Any) -> Any:
     """A learner for `Sample.from_frame(..., nuisance=...)`, by its registered name."""
     return registry().build("nuisance", name, **parameters)

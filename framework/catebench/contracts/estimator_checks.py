@@ -1,3 +1,0 @@
-from catebench.library.estimator_checks import check_estimator, run_checks
-
-__all__ = ["check_estimator", "run_checks"]
