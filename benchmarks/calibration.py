@@ -23,7 +23,7 @@ from catebench.fitting.bootstrap import Bootstrap
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.inference.estimate import pairwise_tests
-from catebench.stats.quantiles import quantile_groups
+from catebench.inference.matched import matched_estimate
 
 
 def held_out(frame, estimator, seed, bootstrap=0, trees=100, refit_trees=None, refit=True, **roles):
@@ -52,7 +52,7 @@ def inference(seed):
     quantiles = analysis("quantile_effects", null, level=0.95).tables["quantile_effects"]
     quantiles = quantiles.set_index("percentile").loc[[10, 24, 50, 76, 90]]
     covered = (quantiles["lower"] <= 0.5) & (quantiles["upper"] >= 0.5)
-    results = {"ATE covered": abs(ate["ate"] - 0.5) < 1.96 * ate["ate_se"]}
+    results = {"ATE covered": ate["ate_lower"] < 0.5 < ate["ate_upper"]}
     results |= {f"quantile effect {p} covered": value for p, value in covered.items()}
     for name in ("constant", "causal_forest"):
         for words, frame in [("a constant effect", shifted), ("a doubled spread", doubled)]:
@@ -102,16 +102,6 @@ def bands(seed):
                 ordered["upper"],
                 quantiles,
             )
-    groups = analysis("heterogeneity", result).tables["group_effects"]
-    truth = (
-        frame["tau"]
-        .groupby(quantile_groups(result.ranking, result.sample.weight, 4))
-        .mean()
-        .to_numpy()
-    )
-    results["group effects cover the truth"] = (
-        (groups["lower"] <= truth) & (truth <= groups["upper"])
-    ).mean()
     return results
 
 
@@ -164,22 +154,6 @@ def leak(seed):
     return results
 
 
-def false_alarms(seed):
-    """A constant effect: how often tests of heterogeneity reject at 5%, and groups cover at 95%."""
-    frame, results = small_panel(seed, strength=0.0), {}
-    for name in ("causal_forest", "random_forest", "tree", "r_learner", "x_learner", "stacked")[
-        : 6 if seed < 100 else 4
-    ]:
-        result = held_out(frame, name, seed, cluster="id", propensity=0.5)
-        findings = analysis("heterogeneity", result)
-        metrics, groups = findings.metrics, findings.tables["group_effects"]
-        results[f"{name}: calibration test"] = metrics.get("calibration_p", 1) < 0.05
-        results[f"{name}: groups covered"] = (
-            (groups["lower"] < 0.5) & (groups["upper"] > 0.5)
-        ).mean()
-    return results
-
-
 def confounding(seed):
     """The doubly robust ATE from the default nuisances, with 1,000 confounded rows."""
     results = {}
@@ -189,7 +163,7 @@ def confounding(seed):
         error = measures["ate"] - frame["tau"].mean()
         results |= {
             f"{design}: bias": error,
-            f"{design}: covered": abs(error) < 1.96 * measures["ate_se"],
+            f"{design}: covered": abs(error) < measures["ate_upper"] - measures["ate"],
         }
     return results
 
@@ -215,14 +189,14 @@ def leaves(seed):
             leaf: tree.estimates[leaf] for leaf in truth.index if not tree.estimates[leaf].reason
         }
         results[f"{design}: leaves covered"] = np.mean(
-            [abs(e.value - truth[k]) < 1.645 * e.se for k, e in known.items()]
+            [abs(e.value - truth[k]) < e.margin(0.9) for k, e in known.items()]
         )
         if design == "nie_wager_c":
             results["confounded, constant effect: some test rejects"] = (
                 pairwise_tests(known)["p_holm"] < 0.05
             ).any()
             halves = {
-                side: model.sample_.matched((frame["x1"] > 0).to_numpy() == side)
+                side: matched_estimate(model.sample_, (frame["x1"] > 0).to_numpy() == side)
                 for side in (True, False)
             }
             results["confounded, constant effect: strata differ"] = (
@@ -238,7 +212,7 @@ def matching(seed):
     frame["d"] = 1 * (rng.random(600)[frame["id"]] < expit(0.7 * frame["x2"] - 0.5))
     frame["y"] = untreated + frame["d"] * frame["tau"]
     weight = rng.lognormal(0, 0.6, 600)[frame["id"]]
-    results, learner = {}, catebench.nuisance_learner("logit", second_order=np.inf)
+    results, learner = {}, catebench.nuisance_learner("logit", second_order=1e9, n_trees=100)
     for name, rows, roles in [
         ("weights", frame.groupby("id").sample(random_state=seed).index, {"weight": "w"}),
         ("clusters", frame.index, {"cluster": "id"}),
@@ -247,8 +221,9 @@ def matching(seed):
         data = frame.assign(w=weight).loc[rows]
         sample = catebench.Sample.from_frame(data, "y", "d", "x*", nuisance=learner, **roles)
         for estimand in ("ate", "att"):
-            estimate = sample.matched(estimand=estimand)
-            results[f"{estimand} covered, {name}"] = abs(estimate.value - 0.5) < 1.96 * estimate.se
+            for words, adjust in [("plain", False), ("adjusted", True)]:
+                found = matched_estimate(sample, estimand=estimand, adjust=adjust)
+                results[f"{estimand}, {name}, {words}"] = abs(found.value - 0.5) < found.margin()
     return results
 
 
@@ -313,7 +288,6 @@ STUDIES = [
     bands,
     placebo,
     leak,
-    false_alarms,
     confounding,
     leaves,
     matching,

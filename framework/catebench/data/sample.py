@@ -57,6 +57,7 @@ class Sample:
     key_controls: tuple[Any, ...] = ()  # those that a model of selection must keep
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
     seed: int = 0
+    n_folds: int = N_FOLDS
     learner: Any = field(default_factory=lambda: nuisance_learner("forest"))
     cache: Cache = field(default_factory=Cache)
     # A subset's nuisances, and its positions in the sample that they were fitted on.
@@ -228,10 +229,10 @@ class Sample:
         """The sample that the nuisances were fitted on: this one, unless it is a subset."""
         return self._source[0].sample
 
-    def folds(self, count: int = N_FOLDS, seed: int | None = None) -> np.ndarray:
+    def folds(self, count: int | None = None, seed: int | None = None) -> np.ndarray:
         """Each row's fold, with clusters whole. Without a `seed`, all estimators get the same."""
         rng = generator(self.seed if seed is None else seed, "folds")
-        return cluster_folds(self.cluster, self.treatment, count, rng)
+        return cluster_folds(self.cluster, self.treatment, count or self.n_folds, rng)
 
     def with_covariates(self, names: Iterable[Any]) -> "Sample":
         """The same rows and nuisances, with other controls as `x`."""
@@ -293,7 +294,9 @@ class Sample:
     def key(self) -> str:
         """A hash of all that an estimator can learn from this sample."""
         nuisances, positions = self._source
-        return fingerprint(nuisances.key, positions, self.weight, self.schema.names, self.strata)
+        return fingerprint(
+            nuisances.key, positions, self.weight, self.schema.names, self.strata, self.n_folds
+        )
 
     @cached_property
     def _source(self) -> tuple["Nuisances", np.ndarray]:
@@ -314,7 +317,8 @@ class Nuisances:
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(self.sample.data_hash, self.sample.seed, self.sample.learner)
+        sample = self.sample
+        return fingerprint(sample.data_hash, sample.seed, sample.n_folds, sample.learner)
 
     @cached_property
     def propensity_bounds(self) -> tuple[float, float]:

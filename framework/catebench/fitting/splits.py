@@ -17,7 +17,7 @@ from catebench.core.randomness import derive_seed
 from catebench.fitting.bootstrap import Progress
 from catebench.fitting.fit import Fit
 
-N_FOLDS = 3
+N_STAGES = 3  # folds in a split
 DEFAULT_SPLITS = 3
 LARGE = 100_000  # From this many clusters on, one split is precise enough.
 MIN_TRAINING_CLUSTERS = 2  # in each arm
@@ -50,10 +50,11 @@ class Splits:
         # A quarter of a forest's trees is enough to rank rows.
         if estimator.held_out_folds is None and (trees := estimator.get_params().get("n_trees")):
             estimator = estimator.clone(n_trees=max(trees // 4, min(trees, 100)))
-        fold = sample.folds(N_FOLDS, derive_seed(sample.seed, "split", index))
+        fold = sample.folds(N_STAGES, derive_seed(sample.seed, "split", index))
         effects, judged = np.zeros(len(sample)), np.full(len(sample), -1)
-        for held in range(1, N_FOLDS):
-            earlier = sample.subset(fold < held)
+        for held in range(1, N_STAGES):
+            # Three folds of its own are enough for an estimator that only has to rank rows.
+            earlier = replace(sample.subset(fold < held), n_folds=3)
             arms = [np.unique(earlier.cluster[earlier.treatment == arm]) for arm in (0, 1)]
             if min(map(len, arms)) >= MIN_TRAINING_CLUSTERS:
                 stage = replace(
