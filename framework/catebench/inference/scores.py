@@ -37,7 +37,9 @@ class Score:
     @cached_property
     def residual(self) -> np.ndarray:
         """What the average effect leaves of the values."""
-        return self.values - self.mass * (self.weight @ self.values) / self.population.sum()
+        left = self.values - self.mass * (self.weight @ self.values) / self.population.sum()
+        # Without noise, what is left is rounding, which a test must not take for a pattern.
+        return left * (np.abs(left).max() > 1e-9 * np.abs(self.values).max())
 
     def average(self) -> Estimate:
         return self.combination(1 / self.population.sum())

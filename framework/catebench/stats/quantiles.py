@@ -25,8 +25,9 @@ class Distribution:
 
 def weighted_ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Ranks between 0 and 1. Ties share their middle rank."""
-    distribution = Distribution(values, weight)
-    return (distribution.below(values) + distribution.cdf(values)) / 2
+    position = np.unique(values, return_inverse=True)[1]
+    reached = np.append(0, np.cumsum(np.bincount(position, weight)))
+    return (reached[position] + reached[position + 1]) / (2 * reached[-1])
 
 
 def quantile_groups(values: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:

@@ -94,3 +94,7 @@ def test_with_few_clusters_the_projection_takes_the_leading_covariates_and_says_
     found = findings(frame, "constant", cluster="id")
     assert list(found.tables["projection"]["term"]) == ["(intercept)", "a", "b"]
     assert "predict the outcome better): c." in found.captions["projection"]
+
+
+def test_a_constant_effect_without_noise_is_no_heterogeneity():
+    assert findings(trial(400).assign(y=lambda f: 2.0 * f["d"])).metrics["heterogeneity_p"] == 1
