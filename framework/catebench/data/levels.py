@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 MAX_LEVELS = 1_000
+# Fixed-width exports and web pages leave these behind.
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 
 
 def level_text(value: Any) -> str:
     """Without outer spaces; 1 and 1.0 are the same."""
     text = f"{value:.15g}" if isinstance(value, float | bool) else str(value)
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
 def level_key(value: Any) -> str:

@@ -116,8 +116,8 @@ class Cleaning:
 
     def _set_numbers(self, name: Any, numbers: np.ndarray) -> None:
         cells = self.table.columns[name]
-        is_number = _is_number(cells)
-        numbers[is_number] = cells[is_number].to_numpy(float)
+        if (is_number := _is_number(cells)).any():
+            numbers = np.where(is_number, cells.where(is_number).astype(float), numbers)
         column = pd.Series(numbers, name=name, copy=False)
         self.table.columns[name] = without_missing(column, self.codes[name])
 

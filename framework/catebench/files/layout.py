@@ -41,8 +41,8 @@ def choose_sheet(sheets: Collection[str], candidates: list[str], layout: Layout)
 
 def count_named(cells: Iterable[Any], layout: Layout) -> int:
     """How many of the known names a row holds. In a wide panel, earn1 stands for earn."""
-    found = {plain_name(cell) for cell in cells}
-    found |= {re.sub(r"_?\d+$", "", name) for name in found}
+    found = set(map(plain_name, set(cells)))
+    found |= {re.sub(r"_?\d+$", "", name) for name in found if name[:1].isalpha()}
     return sum(plain_name(name) in found for name in layout.names)
 
 

@@ -33,6 +33,7 @@ def open_parquet(path: Path, layout: Layout) -> Source:
                 if field in texts and not _is_long(column):
                     column = column.cast(pa.large_string())
                 columns[name] = from_arrow(column, name, name in as_written)
+                pa.default_memory_pool().release_unused()
         return Table(columns)
 
     groups = map(described.row_group, range(described.num_row_groups))

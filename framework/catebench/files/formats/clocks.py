@@ -10,7 +10,7 @@ DAY = 86_400
 
 def from_count(counts: pd.Series, seconds: float, origin: str | None) -> pd.Series:
     """Dates from counts of so many seconds since an origin; durations where there is none."""
-    milliseconds = np.round(counts.to_numpy(float, na_value=np.nan) * (seconds * 1000))
+    milliseconds = (counts.astype(float) * (seconds * 1000)).round().to_numpy()
     if (is_huge := np.abs(milliseconds) > 2**62).any():
         raise InputError(
             f"The column '{counts.name}' holds dates or durations, and one is stored as "

@@ -21,8 +21,14 @@ _LATIN_1, _UTF_8 = 4, 8  # the bits with which R marks a string
 def open_r_data(path: Path, layout: Layout) -> Source:
     import rdata
 
-    with warnings.catch_warnings(action="ignore"):  # It warns of unusual extensions.
-        top = _Object(rdata.parser.parse_file(path).object, layout.encoding)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # It warns of unusual extensions.
+            top = _Object(rdata.parser.parse_file(path).object, layout.encoding)
+    except (NotImplementedError, KeyError, RecursionError) as error:
+        raise InputError(
+            f"Cannot read '{path}': it is damaged, or holds an object that only R can pass over, "
+            f"such as a raw vector ({error}). Save the table alone, with saveRDS."
+        ) from error
     objects = [("", top)] if "data.frame" in top.classes else top.members()
     frames = {name: value for name, value in objects if "data.frame" in value.classes}
     candidates = [

@@ -33,13 +33,14 @@ _SAS = [
         "1960-01-01",
     ),
 ]
-FORMATS: dict[str, tuple[str, list[tuple[str, float, str | None]]]] = {
-    ".dta": ("read_dta", [*_STATA]),
-    ".sav": ("read_sav", [*_SPSS]),
-    ".zsav": ("read_sav", [*_SPSS]),
-    ".sas7bdat": ("read_sas7bdat", [*_SAS]),
-    ".xpt": ("read_xport", [*_SAS]),
+FORMATS: dict[str, tuple[str, list[Any]]] = {
+    ".dta": ("read_dta", _STATA),
+    ".sav": ("read_sav", _SPSS),
+    ".zsav": ("read_sav", _SPSS),
+    ".sas7bdat": ("read_sas7bdat", _SAS),
+    ".xpt": ("read_xport", _SAS),
 }
+PART_ROWS = 100_000
 _BYTES = "ISO-8859-1"  # Each byte is one character in it, so nothing is lost.
 
 
@@ -66,22 +67,29 @@ def open_statistical(path: Path, layout: Layout) -> Source:
 
     def read(wanted: list[str], as_written: Collection[str]) -> Table:
         check_table_size(rows, len(wanted))
-        frame, about = load(usecols=[stored[name] for name in wanted])
+        kinds = described.readstat_variable_types
+        types = {stored[n]: str if kinds[stored[n]] == "string" else float for n in wanted}
+        # In parts, as pyreadstat makes an object of each text, and of each integer beside a gap.
+        step = max(PART_ROWS, rows // 8 + 1) if rows else 0
+        parts = []
+        for start in range(0, rows, step) if rows else [0]:
+            frame = load(usecols=list(types), row_offset=start, row_limit=step)[0]
+            parts.append({name: frame[name].astype(kind) for name, kind in types.items()})
         table = Table({})
         for name in wanted:
-            column = frame[stored[name]]
-            labels = about.variable_value_labels.get(stored[name], {})
-            if about.readstat_variable_types[stored[name]] == "string":
+            column = pd.concat([part.pop(stored[name]) for part in parts], ignore_index=True)
+            labels = described.variable_value_labels.get(stored[name], {})
+            if types[stored[name]] is str:
                 if changed := text_of(column.dropna().unique()):
                     column = column.map(changed).fillna(column)
             else:
-                display = about.original_variable_types[stored[name]] or ""
-                column = _numbers(column.astype(float), display, clocks)
+                display = described.original_variable_types[stored[name]] or ""
+                column = _numbers(column, display, clocks)
             table.columns[name] = column
             if labels:
                 changed = text_of(labels.values())
                 table.value_labels[name] = {k: changed.get(v, v) for k, v in labels.items()}
-            if label := about.column_names_to_labels.get(stored[name]):
+            if label := described.column_names_to_labels.get(stored[name]):
                 table.variable_labels[name] = text_of([label]).get(label, label)
         return table
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -106,7 +107,8 @@ class _Body:
     def read(self, names: list[str], as_written: Collection[str]) -> Table:
         """Numbers become floats at once, where each block leaves no doubt about them."""
         position = {name: index for index, name in enumerate(self.header)}
-        numbers: dict[str, list[np.ndarray]] = {n: [] for n in names if n not in as_written}
+        # An array grows in place, where a list of blocks would be held twice when it is joined.
+        numbers = {name: array("d") for name in names if name not in as_written}
         texts: dict[str, list[pa.Array]] = {name: [] for name in names if name in as_written}
         marks: dict[str, set[str]] = defaultdict(set)
         rows = 0
@@ -116,7 +118,7 @@ class _Body:
                 found = spelling.readings(block[position[name]].combine_chunks(), self.decimal)
                 marks[name] |= set(found) if len(found) == 1 else set()
                 if found and not spelling.is_ambiguous(found) and len(marks[name]) < 2:
-                    numbers[name].append(found.popitem()[1])
+                    numbers[name].frombytes(found.popitem()[1].tobytes())
                 else:
                     del numbers[name], marks[name]
                     texts |= {} if rows else {name: []}
@@ -126,7 +128,7 @@ class _Body:
         if not rows:
             raise FileError(f"'{self.path}' has no rows under its header.")
 
-        columns = {name: pd.Series(np.concatenate(numbers.pop(name)), copy=False) for name in marks}
+        columns = {name: pd.Series(np.frombuffer(numbers[name]), copy=False) for name in numbers}
         columns |= {name: pa.chunked_array(texts.pop(name)).to_pandas() for name in list(texts)}
         table = Table(columns, marks={name: min(shown) for name, shown in marks.items() if shown})
         # These began as numbers, and their text is gone.
