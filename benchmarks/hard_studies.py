@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from catebench.core.registry import registry
-from catebench_plugins.datasets.packaged import packaged_file
+from catebench.files.packaged import packaged_file
 
 COIN = {"propensity": 0.5}
 

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from catebench import Study
+from catebench.files.packaged import packaged_file
 from catebench_plugins.datasets.file import file
-from catebench_plugins.datasets.packaged import packaged_file
 
 PROPENSITY_STRATA = {"propensity": [0.2, 0.5]}
 _AUTHORS = """male black hisp i_daded i_momed i_parinc i_daduwhcol i_intact i_sibsz i_rural i_south

@@ -6,7 +6,7 @@ They come from the `causaldata` package.
 import pandas as pd
 
 from catebench import Study
-from catebench_plugins.datasets.packaged import packaged_file
+from catebench.files.packaged import packaged_file
 
 _COVARIATES = ["age", "educ", "black", "hisp", "marr", "nodegree", "re74", "re75"]
 

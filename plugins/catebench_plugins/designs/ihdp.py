@@ -9,7 +9,7 @@ from catebench import Design, Draw, Study
 from catebench.contracts.design import DesignInput
 from catebench.core.randomness import generator
 from catebench.core.setting_checks import require_number
-from catebench_plugins.datasets.packaged import packaged_file
+from catebench.files.packaged import packaged_file
 
 _CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]
 _BINARY = "sex twin b.marr mom.lths mom.hs mom.scoll cig first booze drugs work.dur prenatal"

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from catebench import InputError
+from catebench.core.errors import InputError
 
 
 def packaged_file(package: str, *parts: str) -> Path:
