@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from catebench.core.errors import InputError, Unsupported
 from catebench.core.hookspecs import hookimpl
+from catebench.core.version import VERSION
 
-__version__ = "0.3.0"
+__version__ = VERSION
 
 # Editors and type checkers read these imports; `_MODULES` repeats them for the running program.
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from catebench.core.errors import InputError
 from catebench.core.wording import command_line
-from catebench_experiments.sweeps.processes import collect_rarely
+from catebench_experiments.processes import collect_rarely
 
 HELP = """\
 Who gains from a treatment, and which estimator of conditional effects to trust.
@@ -130,8 +130,8 @@ def _sweep(arguments: list[str]) -> int:
     from catebench_experiments.tracking.background import Logger
 
     with Logger() as logger:
+        from catebench_experiments.cli.sweep import run_sweep
         from catebench_experiments.sweeps.composing import Composer
-        from catebench_experiments.sweeps.running import run_sweep
 
         composer = Composer(options.overrides, options.multirun, options.config_dir)
         return run_sweep(composer, logger, only_show=bool(options.cfg))

@@ -38,8 +38,8 @@ def show_study(study: Study) -> None:
     kinds = {"treatment": f"treated = {arms[0]}, control = {arms[1]}", "cluster": "id"}
     named = {role: name for role, name in study.roles.items() if not role.startswith("block")}
     rows = [(role, kinds.get(role, "number"), str(name)) for role, name in named.items()]
-    if blocks := getattr(sample, "block_name", ""):
-        rows.append(("blocks", "adjusted for", blocks))
+    if sample.block_name:
+        rows.append(("blocks", "adjusted for", sample.block_name))
     groups: dict[str, list[str]] = {}
     missing = sample.controls.isna().sum()
     for covariate in sample.control_schema.covariates:

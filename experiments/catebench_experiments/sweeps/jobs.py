@@ -13,7 +13,7 @@ from catebench.core.wording import command_line
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library import saving
-from catebench_experiments.sweeps.processes import follow, obeying_signals
+from catebench_experiments.processes import follow, obeying_signals
 
 
 @dataclass(frozen=True)

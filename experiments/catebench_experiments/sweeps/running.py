@@ -1,68 +1,45 @@
-"""Plan a sweep, run what is missing, and publish the results."""
+"""Run a sweep's cells through the launcher, so that one that dies loses only itself."""
 
 import os
 import uuid
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 
-import yaml
-
 from catebench.core.cache import DiskCache
 from catebench.core.errors import InputError
 from catebench.core.parallel import core_count
 from catebench.core.paths import shareable
 from catebench.core.progress import say
-from catebench.core.registry import registry
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library import saving
 from catebench.results.labels import labels_of, run_title
 from catebench.results.own_files import private_folder
-from catebench.results.stored import read_sweep_record
 from catebench.trees.warm_up import compile_engine
-from catebench_experiments.cli import terminal
 from catebench_experiments.sweeps.composing import Composer
 from catebench_experiments.sweeps.jobs import Job
-from catebench_experiments.sweeps.planning import Plan, plan
-from catebench_experiments.tracking import logging_runs
-from catebench_experiments.tracking.background import Logger
-
-MANY_CELLS = 100
+from catebench_experiments.sweeps.planning import Plan
 
 
-def run_sweep(composer: Composer, logger: Logger, only_show: bool = False) -> int:
-    """The exit code is 1 if a cell or a part of one failed, or none finished."""
-    for problem in registry().problems:
-        say(f"catebench: {problem}")
-    if composer.count >= MANY_CELLS:
-        say(f"Planning {composer.count:,} cells.")
-    sweep = plan(composer.configs(), composer.typed, composer.swept)
-    if only_show:
-        dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # PyYAML may lack its C part.
-        values = [cell.values for cell in sweep.cells]
-        print(yaml.dump_all(values, Dumper=dumper, allow_unicode=True), end="")
-        return 0
-    for cell in {cell.data_settings: cell for cell in sweep.cells}.values():
-        if cell.study is not None:
-            terminal.show_study(cell.study)
-
-    read_sweep_record(sweep.out)  # A folder that cannot be added to is refused before any fit.
-    logging_runs.check_server(sweep.name)
-    logger.open_store()
-    missing = [c for c in sweep.cells if sweep.force or not saving.is_complete(sweep.out, c)]
-    say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
-    if missing:
-        _run(composer, sweep, _jobs(sweep, missing))
-    published = saving.publish(sweep.out, sweep.name, sweep.cells)
-    try:
-        logger.log(published)
-    finally:
-        terminal.show_leaderboard(published)
-    terminal.show_next_steps(published)
-    latest = set(published.latest)
-    runs = [run for run in published.sweep.runs if run.folder.name in latest]
-    has_failed = any(run.status == "failed" or run.record["has_lost_parts"] for run in runs)
-    return int(has_failed or not any(run.status == "finished" for run in runs))
+def run_cells(composer: Composer, sweep: Plan, cells: list[CellSettings]) -> None:
+    jobs = _jobs(sweep, cells)
+    if sweep.shards > 1:
+        shards = [
+            replace(job, shard=(i, sweep.shards)) for job in jobs for i in range(sweep.shards)
+        ]
+        _launch(composer, sweep, shards)
+    for job in jobs:
+        saving.mark_outdated(sweep.out, job.settings)
+    if _launch(composer, sweep, jobs):
+        return
+    # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
+    for job in jobs:
+        if saving.current_record(sweep.out, job.settings):
+            continue
+        if not _launch(composer, sweep, [job], isolated=True):
+            reason = "Its process died twice: it ran out of memory or time, crashed or was killed."
+            saving.save_run(sweep.out, job.settings, Result("failed", reason))
+            say(f"{job.title}: failed. {reason}")
 
 
 def _jobs(sweep: Plan, missing: list[CellSettings]) -> list[Job]:
@@ -87,26 +64,6 @@ def _prepare(cells: list[CellSettings], cache: DiskCache) -> None:
             raise
         except Exception:  # The cells that meet this again will record it.
             continue
-
-
-def _run(composer: Composer, sweep: Plan, jobs: list[Job]) -> None:
-    if sweep.shards > 1:
-        shards = [
-            replace(job, shard=(i, sweep.shards)) for job in jobs for i in range(sweep.shards)
-        ]
-        _launch(composer, sweep, shards)
-    for job in jobs:
-        saving.mark_outdated(sweep.out, job.settings)
-    if _launch(composer, sweep, jobs):
-        return
-    # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
-    for job in jobs:
-        if saving.current_record(sweep.out, job.settings):
-            continue
-        if not _launch(composer, sweep, [job], isolated=True):
-            reason = "Its process died twice: it ran out of memory or time, crashed or was killed."
-            saving.save_run(sweep.out, job.settings, Result("failed", reason))
-            say(f"{job.title}: failed. {reason}")
 
 
 def _launch(composer: Composer, sweep: Plan, jobs: list[Job], isolated: bool = False) -> bool:

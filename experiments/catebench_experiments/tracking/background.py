@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Self
 
-from catebench_experiments.sweeps.processes import follow
+from catebench_experiments.processes import follow
 from catebench_experiments.tracking import mlflow_store
 
 if TYPE_CHECKING:

@@ -16,12 +16,13 @@ from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.display.run_files import config_text
 from catebench.display.verdicts import criterion
+from catebench.inference.estimands import identified
 from catebench.library.saving import Published, has_more
 from catebench.results.stored import StoredRun, StoredSweep
 from catebench_experiments.tracking import mlflow_store
 
 _PER_REPLICATION = ("cate_mse", "score_mse", "ate", "fit_seconds")
-_SHOWN = ["cate_mse", "cate_mse_se", "score_mse_diff", "score_mse_diff_se", "ate", "fit_seconds"]
+_LOSSES = ["cate_mse", "cate_mse_se", "score_mse_diff", "score_mse_diff_se"]
 _STANDING = ["rank", "tied_with_best"]
 _NAME = "mlflow.runName"
 _STATUS = {"finished": "FINISHED", "skipped": "KILLED", "failed": "FAILED"}
@@ -65,7 +66,11 @@ def _view(sweep: StoredSweep) -> str:
     """A saved view of the runs table, which by default shows no metric and no parameter."""
     board = sweep.board
     columns = [f"params.`{_key(key)}`" for key in sweep.runs[0].labels]
-    columns += [f"metrics.`{name}`" for name in _SHOWN if name in board]
+    # Of the average effects, those that the data identify: `ate` may be an extrapolation.
+    leading = {identified(run.metrics) for run in sweep.runs if "ate_unsupported" in run.metrics}
+    effects = [f"{name}{part}" for name in sorted(leading) for part in ("", "_lower", "_upper")]
+    shown = [*_LOSSES, *effects, "heterogeneity_p", "fit_seconds"]
+    columns += [f"metrics.`{name}`" for name in shown if name in board]
     order = f"metrics.`{criterion(board)}`"
     columns.append("tags.`tied_with_best`")
     layout = {"selectedColumns": columns, "columnWidths": {"attributes.`Run Name`": 330}}

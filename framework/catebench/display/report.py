@@ -80,7 +80,7 @@ def _points(runs: list[StoredRun], board: pd.DataFrame) -> pd.DataFrame:
     wanted = [key, f"{key}_se", "fit_seconds", "tied_with_best", "replications", "n_clusters"]
     board = board.reindex(columns=wanted).assign(name=verdicts.names(runs)).dropna(subset=key)
     units = board["replications" if runs[0].record["is_monte_carlo"] else "n_clusters"]
-    margin = board[f"{key}_se"] * [critical_value(0.95, count) for count in units]
+    margin = board[f"{key}_se"] * [critical_value(0.95, count - 1) for count in units]
     points = {"name": board["name"], "error": board[key], "seconds": board["fit_seconds"]}
     return pd.DataFrame(points | {"margin": margin, "leads": board["tied_with_best"].ne(False)})
 

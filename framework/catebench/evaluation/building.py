@@ -47,8 +47,14 @@ def checked_key(kind: str, section: Section) -> str:
 
 def key_of(built: Any) -> str:
     if isinstance(built, Study):
-        return built.key
-    built.check_settings()
+        # An analysis or a design may read any row and any column of the frame.
+        columns = (
+            column.to_numpy()
+            if isinstance(column.dtype, np.dtype) and column.dtype != object
+            else pd.util.hash_array(column.astype(str).to_numpy(object))
+            for _, column in built.frame.items()
+        )
+        return fingerprint(built.key, list(built.frame.columns), *map(fingerprint, columns))
     return fingerprint(built)
 
 
@@ -153,6 +159,6 @@ def _load_study(text: str) -> Study:
     study = build("data", own)
     for key, dependent in _DEPENDENT.items():
         if key in changes:
-            study = replace(study, **{k: v for k, v in dependent.items() if k in STUDY_KEYS})
+            study = replace(study, **dependent)
     changed = replace(study, **changes)
     return replace(changed, sets=study.sets | changed.sets)

@@ -60,14 +60,14 @@ class CellSettings:
             **extras,
         )
 
-    def check(self) -> dict[str, str]:
-        """Refuse bad data or a bad setting of any plugin. Returns the hash of each."""
-        return {
-            prefix: building.key_of(self.given[prefix])
-            if prefix in self.given
-            else building.checked_key(kind, section)
-            for prefix, (kind, section) in self._sections().items()
-        }
+    def check(self) -> None:
+        """Refuse a bad setting of any plugin, and bad data."""
+        for prefix, (kind, section) in self._sections().items():
+            if prefix not in self.given:
+                building.checked_key(kind, section)
+            elif kind != "data":
+                self.given[prefix].check_settings()
+        _ = (study := self.study) and study.sample
 
     def sources(self) -> str:
         """A hash of the data and the code as this process has read them."""
@@ -76,7 +76,7 @@ class CellSettings:
             for kind, section in self._sections().values()
             if kind != "data"
         ]
-        data = self.check().get("data")
+        data = self._part_keys().get("data")
         return fingerprint(data, own_code(fits_only=False), *map(package_code, modules))
 
     def as_experiment(self) -> dict[str, Any]:
@@ -111,7 +111,7 @@ class CellSettings:
     @cached_property
     def key(self) -> str:
         """Changes with the settings, the data and the code."""
-        return fingerprint(self.folder, own_code(fits_only=False), self.counts, self.check())
+        return fingerprint(self.folder, own_code(fits_only=False), self.counts, self._part_keys())
 
     @cached_property
     def data_settings(self) -> str:
@@ -125,6 +125,14 @@ class CellSettings:
         groups = ("design", "seed", "replications", *(() if self.is_monte_carlo else ["nuisance"]))
         data = (study := self.study) and study.sample.data_hash
         return fingerprint(data, self._hash([key for key in self.flat if key.startswith(groups)]))
+
+    def _part_keys(self) -> dict[str, str]:
+        return {
+            prefix: building.key_of(self.given[prefix])
+            if prefix in self.given
+            else building.checked_key(kind, section)
+            for prefix, (kind, section) in self._sections().items()
+        }
 
     def _sections(self) -> dict[str, tuple[str, Section]]:
         """The data come last, because a plugin's settings are quicker to check."""

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from catebench import __version__
 from catebench.core import reads
 from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.core.paths import shareable, without_paths
 from catebench.core.sources import library_versions
+from catebench.core.version import VERSION
 from catebench.display.report import sweep_files
 from catebench.display.run_files import config_text, run_files
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
+from catebench.fitting.splits import DEFAULT_SPLITS
 from catebench.results import format_1, own_files, stored
 from catebench.results.gathering import gather
 from catebench.results.own_files import Record
@@ -42,9 +43,12 @@ def run_folder(out: Path, settings: CellSettings) -> Path:
 
 
 def has_more(counts: dict[str, int | None], other: dict[str, int | None]) -> bool:
-    """Whether any count may be above the other's. A default depends on the data, so it may."""
+    """Whether any count may be above the other's. None is a default number of splits."""
     pairs = [(count, other.get(key)) for key, count in counts.items() if count != other.get(key)]
-    return any(own is None or theirs is None or own > theirs for own, theirs in pairs)
+    return any(
+        (DEFAULT_SPLITS if own is None else own) > (1 if theirs is None else theirs)
+        for own, theirs in pairs
+    )
 
 
 def current_record(out: Path, settings: CellSettings) -> Record | None:
@@ -113,7 +117,7 @@ def run_record(settings: CellSettings, result: Result) -> Record:
         "left_out": {reason: int(count) for reason, count in result.left_out.items()},
         "synthetic": bool(result.synthetic),
         "is_monte_carlo": settings.is_monte_carlo,
-        "versions": {"catebench": __version__, **library_versions()},
+        "versions": {"catebench": VERSION, **library_versions()},
     }
 
 

@@ -1,0 +1,3 @@
+"""The version of catebench."""
+
+VERSION = "0.3.0"
