@@ -6,18 +6,23 @@ from catebench.core.randomness import generator
 from helpers import ESTIMATORS, sample_of, small, trial
 
 
+def marked(names):
+    slow = {"econml": pytest.mark.slow, "stacked": pytest.mark.slow}
+    return [pytest.param(name, marks=slow.get(name, ())) for name in names]
+
+
 def error(model, frame):
     return np.mean((model.predict_held_out() - frame["tau"]) ** 2)
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", marked(ESTIMATORS))
 def test_every_estimator_passes_the_checks(name):
     statuses = {outcome.status for outcome in catebench.check_estimator(small(name))}
     assert statuses == ({"passed", "skipped"} if name == "zero" else {"passed"})
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in ESTIMATORS if name not in ("zero", "constant", "local_constant")]
+    "name", marked(n for n in ESTIMATORS if n not in ("zero", "constant", "local_constant"))
 )
 def test_held_out_predictions_find_a_step(name):
     frame = trial(1000)

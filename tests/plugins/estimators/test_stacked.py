@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
@@ -9,6 +10,7 @@ def error(model, frame):
     return np.mean((model.predict_held_out() - frame["tau"]) ** 2)
 
 
+@pytest.mark.slow
 def test_stacked_beats_the_forest_on_a_smooth_effect_and_falls_back_without_one():
     def errors(design):
         frame = registry().build("design", design).simulate(generator(0), 1500)
