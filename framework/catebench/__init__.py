@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from catebench.inference.estimate import Estimate
     from catebench.library.analyse import analyse
     from catebench.library.analysis_result import AnalysisResult
+    from catebench.library.arguments import plugin
     from catebench.library.compare import Leaderboard, compare
     from catebench.library.estimator_checks import check_estimator
 
@@ -56,6 +57,7 @@ __all__ = [
     "estimator",
     "hookimpl",
     "nuisance_learner",
+    "plugin",
     "read",
 ]
 
@@ -80,6 +82,7 @@ _MODULES = {
     "compare": "library.compare",
     "estimator": "contracts.estimator",
     "nuisance_learner": "core.registry",
+    "plugin": "library.arguments",
     "read": "files.loading",
 }
 

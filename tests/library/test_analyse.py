@@ -71,7 +71,8 @@ def test_both_doors_give_the_same_numbers_and_the_same_folder(folder):
         result.model.predict(frame.assign(a=1)).mean()
         > result.model.predict(frame.assign(a=-1)).mean() + 1
     )
-    assert "The average effect" in repr(result) and "<table" in result._repr_html_()
+    assert "299 rows" in repr(result) and "The average effect" in repr(result)
+    assert "<table" in result._repr_html_()
 
 
 def test_the_defaults_are_the_commands():
@@ -127,6 +128,7 @@ class Declines(catebench.CateEstimator):
         ({"estimator": small("tree").set_params(min_leaf=0)}, "^min_leaf is 0"),
         ({"estimator": Declines}, "cannot honour cluster"),
         ({"analyses": ["ks", "ks"]}, "'ks' twice"),
+        ({"weight": trial(100)["a"]}, "^weight takes the names of columns"),
         ({"splits": 0}, "^splits is 0"),
         ({"seed": 1.5}, "^seed is 1.5"),
         ({"covariate_set": "few"}, "Unknown covariate set"),
@@ -167,6 +169,14 @@ def test_a_failing_analysis_or_figure_loses_only_itself(folder):
     names = {path.name for path in saved.iterdir()}
     assert {"b.csv", "effects.png", "cate.csv", "traceback.txt"} <= names and "b.png" not in names
     assert "notes.txt" in report and "a user" not in report and "<b>" not in report
+
+
+def test_a_plugins_settings_reach_it():
+    design = catebench.plugin("design", "nie_wager_a", n=120, n_validation=50)
+    result = quick(None, design=design, replications=2)
+    assert result.metrics["n_rows"] == 120 and "error against the true effects" in repr(result)
+    with pytest.raises(InputError, match=r"^level is 95"):
+        catebench.plugin("analysis", "heterogeneity", level=95)
 
 
 def test_long_work_says_where_it_is(monkeypatch, capsys):

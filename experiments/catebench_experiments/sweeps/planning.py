@@ -8,15 +8,16 @@ from typing import Any
 
 from catebench.core.errors import InputError, require_choice, unknown
 from catebench.core.paths import shareable
-from catebench.core.registry import check_type
+from catebench.core.setting_checks import require_count, require_switch
 from catebench.data.study import Study
 from catebench.evaluation import building
-from catebench.evaluation.completing import accepted_keys, complete, require_count
+from catebench.evaluation.completing import accepted_keys, complete
 from catebench.evaluation.settings import GROUPS, CellSettings
 from catebench.results.gathering import holds_other_data
 from catebench.results.provenance import data_name, source_of
 
 MAX_SHARDS = 10_000
+MAX_THREADS = 10_000
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,10 @@ def _name_and_folder(config: dict[str, Any], cells: list[CellSettings]) -> tuple
 def _check_sweep_keys(config: dict[str, Any]) -> None:
     if not all(isinstance(part, dict) for part in (config["analysis"], config["only"])):
         raise InputError("analysis and only take named entries. To choose, type analyses=[NAME].")
-    check_type("force", config["force"], True)
+    require_switch("force", config["force"])
     require_count("shards", config["shards"], 1, MAX_SHARDS)
     if config["n_jobs"] is not None:
-        require_count("n_jobs", config["n_jobs"], -1)
+        require_count("n_jobs", config["n_jobs"], -1, MAX_THREADS)
 
 
 def _covariate_sets(config: dict[str, Any], study: Study | None, typed: set[str]) -> list[str]:

@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from catebench.core.errors import InputError, NotInstalled, require_range
-from catebench.core.registry import check_type, defaults, registry
+from catebench.core.errors import InputError, NotInstalled
+from catebench.core.registry import defaults, registry
+from catebench.core.setting_checks import MAX_TREES, require_count, require_switch
 from catebench.evaluation.building import STUDY_KEYS, Section, is_plain, section_of
 from catebench.evaluation.settings import GROUPS
 
 MAX_SPLITS = 100
 _RANGES = {
-    "seed": (0, float("inf")),
+    "seed": (0, 2**64 - 1),
     "replications": (1, 100_000),
     "splits": (1, MAX_SPLITS),
     "bootstrap": (0, 100_000),
-    "refit_trees": (2, 100_000),
+    "refit_trees": (2, MAX_TREES),
 }
 _OPTIONAL = ("replications", "splits", "refit_trees")
 
@@ -36,7 +37,7 @@ def complete(config: dict[str, Any], given: Mapping[str, Any] = {}) -> dict[str,
         # Defaults that are not plain values stay with the plugin.
         return {"name": name} | {key: value for key, value in merged.items() if is_plain(value)}
 
-    check_type("refit", config["refit"], True)
+    require_switch("refit", config["refit"])
     for key, (low, high) in _RANGES.items():
         if config[key] is not None or key not in _OPTIONAL:
             require_count(key, config[key], low, high)
@@ -64,11 +65,6 @@ def complete(config: dict[str, Any], given: Mapping[str, Any] = {}) -> dict[str,
 
 def accepted_keys(kind: str, name: str) -> list[str]:
     return [*_defaults(kind, name), *(STUDY_KEYS if kind == "data" else ())]
-
-
-def require_count(key: str, value: Any, low: float, high: float = float("inf")) -> None:
-    check_type(key, "null" if value is None else value, 0)
-    require_range(key, value, low, high)
 
 
 def _defaults(kind: str, name: str) -> dict[str, Any]:

@@ -57,8 +57,9 @@ def analyse(
         controls: More columns to adjust for, which the effect is not modelled on.
         estimator: A registered name, or an estimator such as
             `catebench.estimator("tree", min_leaf=20)`.
-        analyses: Registered names, or instances of `Analysis`. With `estimator="constant"`, an
-            empty list is the quick way to the average effects.
+        analyses: Registered names, or analyses such as
+            `catebench.plugin("analysis", "heterogeneity", groups=5)`. With `estimator="constant"`,
+            an empty list is the quick way to the average effects.
         nuisance: The learner of the propensity and of the outcome's means.
         design: `observed` for the data as they are, or a Monte Carlo design.
         covariate_set: The name of one of `sets`, to let the effect vary with only those columns.

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -112,9 +112,18 @@ class AnalysisResult:
 
     def _summary(self) -> list[str]:
         ((runs, board),) = as_sweep([self]).contests()
-        heading = f"{runs[0].labels['estimator']} on {verdicts.heading(runs)}"
-        lines = [*verdicts.verdict(runs, board), *verdicts.notes(runs)]
+        heading = f"{runs[0].labels['estimator']}: {verdicts.heading(runs)}"
+        lines = [*self._facts(), *verdicts.verdict(runs, board), *verdicts.notes(runs)]
         return [heading, *(for_reader(line.removeprefix("All: ")) for line in lines)]
+
+    def _facts(self) -> Iterator[str]:
+        if self._result.fit is not None and not self._settings.is_monte_carlo:
+            sample = self._result.fit.draw.sample
+            clusters = f", in {sample.n_clusters:,} clusters" * sample.is_clustered
+            blocks = f" Blocks: {sample.block_name}." * bool(sample.block_name)
+            yield f"{len(sample):,} rows, {sample.treatment.sum():,.0f} treated{clusters}.{blocks}"
+        if (error := self.metrics.get("cate_mse")) is not None:
+            yield f"The mean squared error against the true effects is {tables.cell_text(error)}."
 
     def _table_shown(self) -> pd.DataFrame | None:
         table = self.tables.get(_TABLE_SHOWN)

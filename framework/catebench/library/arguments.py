@@ -12,7 +12,7 @@ from catebench.contracts.analysis import Analysis
 from catebench.contracts.design import Design
 from catebench.contracts.estimator import CateEstimator
 from catebench.contracts.nuisance_learner import NuisanceLearner
-from catebench.core.errors import InputError
+from catebench.core.errors import InputError, require_choice
 from catebench.core.registry import registry
 from catebench.data.study import Study
 from catebench.evaluation.building import name_of, plain
@@ -54,6 +54,9 @@ class Arguments:
     def read(self, frame: Any, controls: Any, keys: Mapping[str, Any]) -> None:
         if not self._given["design"].uses_data:
             return
+        for key, value in keys.items():
+            if isinstance(value, pd.Series | pd.DataFrame):
+                raise InputError(f"{key} takes the names of columns, not their values.")
         keys = {
             key: value.tolist() if isinstance(value, pd.Index | np.ndarray) else value
             for key, value in keys.items()
@@ -97,6 +100,21 @@ class Arguments:
         settings = CellSettings(values | {"covariates": covariates}, given)
         settings.check()
         return settings
+
+
+def plugin(kind: str, name: str, **settings: Any) -> Any:
+    """A registered analysis, design or other plugin, with settings of your own.
+
+    Args:
+        kind: `analysis`, `design`, `estimator` or `nuisance`.
+        name: Its name in `catebench list`.
+        **settings: Its settings, which `catebench list NAME` shows.
+
+    Returns:
+        The plugin, for the argument of that kind in `analyse` or `compare`.
+    """
+    require_choice("kind", kind, _BASES)
+    return registry().build(kind, name, **settings)
 
 
 def listed(value: Any) -> list[Any]:

@@ -228,6 +228,6 @@ def test_a_pre_empted_job_is_requeued(folder):
     environment = install_plugin(folder, "pre_empted", PRE_EMPTED)
     result = spawn(*chosen, "hydra/launcher=submitit_local", **environment)
     assert result.returncode == 0, result.stderr
-    (job,) = folder.glob("out/.catebench/launcher/.submitit/*")
-    assert "this job is preempted" in "".join(log.read_text() for log in job.glob("*_log.*"))
+    logs = folder.glob("out/.catebench/launcher/.submitit/*/*_log.*")
+    assert "this job is preempted" in "".join(log.read_text() for log in logs)
     assert statuses() == ["FINISHED"]

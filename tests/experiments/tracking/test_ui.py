@@ -28,7 +28,7 @@ def test_it_serves_the_latest_runs_and_stops(folder, capsys):
     command = [*COMMAND, "ui", "--port", str(port), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as ui:
         try:
-            address = ui.stdout.readline().split()[-1]
+            address = next(line for line in ui.stdout if "MLflow is at" in line).split()[-1]
             assert address.startswith(f"http://127.0.0.1:{port}/#/experiments/")
             query = json.dumps({"experiment_ids": [address.split("/")[5]]}).encode()
             request = urllib.request.Request(
