@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
@@ -75,7 +76,9 @@ def _dates(values: pd.Index, dayfirst: bool | None, name: object) -> pd.Index | 
             "Set data.dayfirst=true or false."
         )
     # Python takes 68 for 2068 and 69 for 1969, which would make the oldest people the youngest.
-    if "%y" in spelling and dates.max().year - dates.min().year > 70:
+    # So the widest gap between the years must be the one at that turn.
+    years = np.unique(dates.year)
+    if "%y" in spelling and np.diff(years).max(initial=0) > 100 - np.ptp(years):
         raise InputError(
             f"In '{name}', the century of dates such as {values[dates.argmax()]} is in doubt. "
             "Write the years with four digits."

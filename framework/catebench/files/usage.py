@@ -8,6 +8,7 @@ import pandas as pd
 
 from catebench.data.columns import find_column, find_columns, listed, plain_name
 from catebench.data.conditions import COMPARISON
+from catebench.data.roles import block_columns
 from catebench.data.study import Study
 
 
@@ -46,12 +47,13 @@ class Usage:
             *study.covariate_set("all"),
             *found([*lines, *as_numbers, *as_text]),
         }
+        numeric = [roles.get("weight"), roles.get("propensity")]  # These may name blocks too.
         counts = Counter(names)
         return cls(
             roles,
             used=[name for name in names if name in used],
             spare=[name for name in names if name not in used and counts[name] == 1],
-            ids={name for role, name in roles.items() if role.split()[0] in ("cluster", "block")},
+            ids={roles.get("cluster"), *block_columns(roles)} - {None, *numeric},
             categories=set(find_columns(header, listed(categorical), "data.categorical", {})),
             as_codes=found([*lines, *cut, *as_numbers]) - found(as_text),
             as_text=found(as_text),

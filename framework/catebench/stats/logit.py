@@ -103,6 +103,3 @@ def fixed_effects_logit(
         options={"xatol": 0.01},
     )
     return np.where(is_mixed, special.expit(fitted(best.x)), target)
-
-
-logistic = special.expit

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import gammaincinv, ndtr, ndtri
+from scipy.special import expit, gammaincinv, ndtr, ndtri
 
 from catebench import Study
-from catebench.core.errors import require_range
 from catebench.core.randomness import generator
-from catebench.stats.logit import logistic
+from catebench.core.setting_checks import require_count, require_number
 from catebench_plugins.datasets.college import PROPENSITY_STRATA
 
 # Name: the population's mean, standard deviation (None for a dummy), loadings on family advantage
@@ -47,8 +46,8 @@ def college_synthetic(n: int = 4548, confounding: float = 0.0, seed: int = 0) ->
     The tree splits first at 12 years of the mother's schooling. `confounding` is the effect on
     the outcome of a hidden trait that also keeps people from college.
     """
-    require_range("data.n", n, 100, 5_000_000)
-    require_range("data.confounding", confounding, 0, 0.3)
+    require_count("data.n", n, 100, 5_000_000)
+    require_number("data.confounding", confounding, 0, 0.3)
     rng = generator(seed, "college")
     population, sampled, advantage, selection = np.array(list(_RACES.values())).T
     race = rng.choice(3, n, p=sampled)
@@ -60,15 +59,15 @@ def college_synthetic(n: int = 4548, confounding: float = 0.0, seed: int = 0) ->
     index = sum(values[-1] * x[name] for name, values in _COVARIATES.items()) + selection[race]
     index += 0.014 * mother**2 - 0.195 * mother * aspires + 0.827 * x["male"] * aspires
     index += -0.353 * x["ability"] * x["college_track"] - 1.5 * hidden
-    shift = brentq(lambda a: np.average(logistic(index + a), weights=weight) - 0.26, -20, 20)
-    college = rng.random(n) < logistic(index + shift)
+    shift = brentq(lambda a: np.average(expit(index + a), weights=weight) - 0.26, -20, 20)
+    college = rng.random(n) < expit(index + shift)
 
     effect = np.where(
         mother < 12,
         np.where(x["siblings"] >= 4, -0.34, -0.25),
         np.where(x["parents_income"] < 150, -0.14, -0.07),
     )
-    with_college = 0.02 + 0.33 * logistic(0.55 - 1.3 * x["ability"] - 0.3 * x["male"])
+    with_college = 0.02 + 0.33 * expit(0.55 - 1.3 * x["ability"] - 0.3 * x["male"])
     mean = with_college - (1 - college) * effect + confounding * hidden
     frame = x.assign(race=np.array(list(_RACES))[race], weight=weight, college=1 * college)
     strata = {"parents_income": "terciles", "mother_education": [12, 13], "ability": "terciles"}

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import gammaincinv, ndtr, ndtri
 
 from catebench import Study
-from catebench.core.errors import require_range
 from catebench.core.randomness import generator
+from catebench.core.setting_checks import require_count, require_number
 from catebench_plugins.datasets.jobs_first import QUARTERS, person_quarters, poverty_line, study
 
 # For pre-quarters 1 to 7: the mean amount, and the share with any.
@@ -56,8 +56,8 @@ def jobs_first_synthetic(people: int = 4802, effect: float = 1.0, seed: int = 0)
 
     `effect` scales the response, from 0 (a placebo) to 1. The column `tau` is the true CATE.
     """
-    require_range("data.people", people, 50, 500_000)
-    require_range("data.effect", effect, 0, 1)
+    require_count("data.people", people, 50, 500_000)
+    require_number("data.effect", effect, 0, 1)
     rng = generator(seed, "jobs_first")
     panel = person_quarters(_people(rng, people))
     person = panel["person"].to_numpy()

@@ -63,5 +63,7 @@ def from_arrow(column: pa.ChunkedArray, name: str, as_written: bool) -> pd.Serie
     elif pa.types.is_time(kind):
         column = column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
     elif pa.types.is_integer(kind) and column.null_count:
-        return column.to_pandas(types_mapper={kind: pd.ArrowDtype(kind)}.get).convert_dtypes()
+        # pandas would make floats of them, and so round long ids.
+        whole, gaps = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
+        return pd.Series(pd.arrays.IntegerArray(whole, gaps))
     return column.to_pandas(date_as_object=False)
