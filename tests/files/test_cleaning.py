@@ -58,3 +58,8 @@ def test_declared_categories_are_in_the_order_of_their_codes(frame, tmp_path, lo
     for source in (coded, tmp_path / "f.csv"):
         sample = load(source, categorical="c", missing={"c": "negative"})
         assert list(sample.x["c"].cat.categories) == ["1", "2", "10"]
+
+
+def test_an_unused_column_cannot_put_the_decimal_mark_in_doubt(frame, tmp_path, load):
+    frame.assign(c=["1.234", "2.500"] * 30, answers="1,2").to_csv(tmp_path / "f.csv", index=False)
+    assert list(load(tmp_path / "f.csv").x["c"][:2]) == [1.234, 2.5]

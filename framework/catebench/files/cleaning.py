@@ -45,8 +45,10 @@ class Cleaning:
         for name in list(columns):
             with self._noting_doubts(name):
                 ambiguous |= self._read_text(name)
-        # The columns that fit one decimal mark only settle it for the others.
-        shown = set(self.table.marks.values()) or set(filter(None, [self.usual_mark]))
+        # The columns that fit one decimal mark only settle it, and those in use come first.
+        marks = self.table.marks
+        shown = {marks[name] for name in self.usage.used if name in marks} or set(marks.values())
+        shown = shown or set(filter(None, [self.usual_mark]))
         for name, found in ambiguous.items():
             with self._noting_doubts(name):
                 self._set_numbers(name, _settled(columns[name], found, shown))
