@@ -39,9 +39,3 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
 def require_choice(key: str, value: object, choices: Iterable[object]) -> None:
     if value not in list(choices):
         raise unknown(key, value, choices)
-
-
-def require_range(key: str, value: float, low: float, high: float = float("inf")) -> None:
-    if not low <= value <= high:
-        allowed = f"of at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
-        raise InputError(f"{key} is {value}. Give a number {allowed}.")

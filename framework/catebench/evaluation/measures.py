@@ -44,8 +44,9 @@ def fit_measures(fit: Fit) -> dict[str, float]:
         loss = (target - factor * effects) ** 2
         measures[name] = weighted_mean(loss, sample.weight)
         difference = loss - (target - factor * constant) ** 2
-        estimate = mean_with_error(difference, sample.weight, sample.cluster)
-        measures[f"{name}_diff"], measures[f"{name}_diff_se"] = estimate
+        mean, error = mean_with_error(difference, sample.weight, sample.cluster)
+        measures[f"{name}_diff"] = mean
+        measures[f"{name}_diff_se"] = error * _widening(fit.draw)
     if (truth := fit.draw.truth) is not None:
         measures |= _against_truth(effects, fit.arrays.get("std"), truth, sample.weight)
         difference = (effects - truth) ** 2 - (constant - truth) ** 2
@@ -58,7 +59,8 @@ def cluster_losses(fit: Fit) -> np.ndarray:
     """A term per cluster, whose mean is the error against the truth or else against the score."""
     sample, truth = fit.draw.judged, fit.draw.truth
     target = sample.dr_score if truth is None else truth
-    return cluster_terms((target - fit.arrays["effects"]) ** 2, sample.weight, sample.cluster)
+    terms = cluster_terms((target - fit.arrays["effects"]) ** 2, sample.weight, sample.cluster)
+    return terms.mean() + (terms - terms.mean()) * (_widening(fit.draw) if truth is None else 1)
 
 
 def accuracy_table(effects: np.ndarray, truth: np.ndarray, weight: np.ndarray) -> pd.DataFrame:
@@ -110,6 +112,11 @@ def _against_truth(
         measures["coverage"] = weighted_mean(np.abs(effects - truth) <= margin, weight)
         measures["interval_width"] = weighted_mean(2 * margin, weight)
     return measures
+
+
+def _widening(draw: Draw) -> float:
+    """Where rows predict each other, a paired loss has up to twice the variance of its terms."""
+    return 2**0.5 if draw.validation is None else 1
 
 
 def _constant(draw: Draw) -> np.ndarray | float:

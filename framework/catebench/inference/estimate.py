@@ -88,13 +88,20 @@ def thin_arm(treatment: np.ndarray, cluster: np.ndarray) -> str:
 
 
 def pooled(estimates: Sequence[Estimate], weights: Any = None) -> Estimate:
-    """The mean over repeated splits of the same data, with their mean error.
+    """The mean over repeated splits of the same data.
 
-    However the splits depend on each other, the error of their mean is no larger than that.
+    However the splits depend on each other, its error is at most their mean error. The clusters'
+    influences give a smaller one, in which the covariances count twice: rows that predict others
+    in one split are predicted by them in the next. That estimate is too noisy to use alone, so the
+    variance lies halfway between the two.
     """
     value, se, df = np.array([(one.value, one.se, one.df) for one in estimates]).T
-    mean, error = (float(np.average(part, weights=weights)) for part in (value, se))
-    return Estimate(mean, error, float(df[se > 0].mean()) if error else np.inf)
+    share = np.ones(len(se)) if weights is None else np.asarray(weights, float)
+    share = share / share.sum()
+    least, most = share**2 @ se**2, (share @ se) ** 2
+    estimated = np.clip(2 * share @ _covariance(estimates) @ share - least, least, most)
+    error = float(np.sqrt((estimated + most) / 2))
+    return Estimate(float(share @ value), error, float(df[se > 0].mean()) if error else np.inf)
 
 
 def joint_p(by_split: Sequence[Sequence[Estimate]]) -> float:

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from catebench.stats.averages import independent_columns
 from catebench.stats.logit import TRACE, Logit, curvature, fit_logit, information
+from catebench.stats.small_samples import unshrunk_sums
 
 Term = tuple[int, ...]  # the columns that it multiplies; the intercept has none
 
@@ -49,13 +50,16 @@ class StepwiseLogit:
         self._search(products, thresholds[1], max_second_order, "second order")
 
     def coefficients(self, names: Sequence[str], cluster: np.ndarray | None = None) -> pd.DataFrame:
-        """On the columns' own scales. With `cluster`, the errors are a sandwich over it."""
+        """On the columns' own scales. With `cluster`, the errors are a sandwich over it (CR2)."""
         hessian = information(self.design, self.fit.index, self._weight)
         covariance = np.linalg.inv(hessian + TRACE * np.eye(len(hessian)))
         if cluster is not None:
             residual = self._weight * (self._treatment - expit(self.fit.index))
-            sums = pd.DataFrame(self.design * residual[:, None]).groupby(cluster).sum().to_numpy()
-            covariance = covariance @ sums.T @ sums @ covariance * len(sums) / (len(sums) - 1)
+            sizes, directions = np.linalg.eigh(covariance)
+            root = directions * np.sqrt(np.abs(sizes))
+            basis, scale = self.design @ root, np.sqrt(curvature(self.fit.index, self._weight))
+            sums = unshrunk_sums(basis * scale[:, None], basis * residual[:, None], cluster)
+            covariance = root @ sums.T @ sums @ root.T
         change = self._to_own_scales()
         labels = [
             " x ".join(names[column] for column in term) or "(intercept)" for term in self.terms

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from catebench import Analysis, Findings, HeldOut, Sample, Unsupported, nuisance_learner
 from catebench.fitting.forest_learner import ForestLearner
+from catebench.inference.bands import sample_df
 from catebench.inference.estimate import Estimate
 from catebench.stats.averages import independent_columns
 from catebench.stats.balance import balancing_propensity
@@ -27,7 +28,8 @@ class Propensity(Analysis):
             f"The stepwise logit of the treatment, on {len(sample):,} rows before trimming. The "
             "errors take the chosen terms as given. A huge one marks perfect separation."
         )
-        rows = [Estimate(row.estimate, row.se).row() for row in table.itertuples()]
+        df = sample_df(held_out.sample) if sample.is_clustered else np.inf
+        rows = [Estimate(row.estimate, row.se, df).row() for row in table.itertuples()]
         intervals = pd.DataFrame(rows, table.index)[["lower", "upper", "p"]]
         findings.add("logit", table.join(intervals), caption)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from catebench import HeldOut
 from catebench.data.privacy import too_few
-from catebench.inference.bands import pointwise_band
+from catebench.inference.bands import pointwise_band, sample_df
 from catebench.stats.quantiles import quantile_groups
 
 CORRECTED = (
@@ -37,7 +37,8 @@ def mean_effects(
         too_few(sample.cluster[mask & (sample.treatment == 0)]) for mask in groups(held_out)
     ]
     estimate = np.where(np.tile(is_small, 2), np.nan, means(held_out))
-    lower, upper = pointwise_band(estimate, np.array([means(d) for d in held_out.bootstrap]), level)
+    draws = np.array([means(draw) for draw in held_out.bootstrap])
+    lower, upper = pointwise_band(estimate, draws, level, sample_df(sample))
     columns = np.array([estimate, lower, upper]).reshape(3, 2, -1)
     names = [["estimate", "lower", "upper"], ["corrected", "corrected_lower", "corrected_upper"]]
     return pd.DataFrame({names[j][i]: columns[i, j] for j in range(2) for i in range(3)})

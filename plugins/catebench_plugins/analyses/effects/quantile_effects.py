@@ -9,7 +9,7 @@ from catebench import Analysis, Findings, HeldOut, Sample
 from catebench.core.setting_checks import require_level
 from catebench.data.privacy import MIN_UNITS, safe_quantiles
 from catebench.display.drawing import draw_band
-from catebench.inference.bands import pointwise_band
+from catebench.inference.bands import pointwise_band, sample_df
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.summaries import BLANKS, EVEN_PERCENTILES, take
 
@@ -33,7 +33,7 @@ class QuantileEffects(Analysis):
         )
         estimate = treated - control
         draws = np.array([_differences(draw.sample) for draw in held_out.bootstrap])
-        lower, upper = pointwise_band(estimate, draws, self.level)
+        lower, upper = pointwise_band(estimate, draws, self.level, sample_df(sample))
         table = {
             "percentile": EVEN_PERCENTILES,
             "estimate": estimate,

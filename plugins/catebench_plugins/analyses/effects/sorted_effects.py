@@ -9,7 +9,7 @@ from catebench import Analysis, Findings, HeldOut
 from catebench.core.setting_checks import require_level
 from catebench.data.privacy import safe_quantiles
 from catebench.display.drawing import Figure, band
-from catebench.inference.bands import sorted_band
+from catebench.inference.bands import sample_df, sorted_band
 from catebench.stats.quantiles import Distribution
 from catebench_plugins.analyses.summaries import EVEN_PERCENTILES
 
@@ -38,7 +38,7 @@ class SortedEffects(Analysis):
         }
         estimates = {name: curve for name, curve in estimates.items() if np.isfinite(curve).any()}
         draws = [_curves(draw) for draw in held_out.bootstrap]
-        centres = _curves(held_out.bootstrap_centre)
+        centres, df = _curves(held_out.bootstrap_centre), sample_df(held_out.sample)
         for name, curve in estimates.items():
             shown = np.isfinite(curve)
             estimate = curve[shown]
@@ -48,7 +48,7 @@ class SortedEffects(Analysis):
             who = "everyone" if name is None else f"untreated units in the subgroup '{name}'"
             caption = f"Percentiles of the held-out effects of {who}, short of the extremes."
             if len(drawn) > 1:
-                corrected, lower, upper = sorted_band(estimate, drawn[:, shown], level)
+                corrected, lower, upper = sorted_band(estimate, drawn[:, shown], level, df)
                 table = table.assign(
                     estimate=corrected, lower=lower, upper=upper, uncorrected=estimate
                 )
