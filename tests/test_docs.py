@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from catebench.core.registry import Registry, registry
-from helpers import ROOT, analyse, panel, run
+from helpers import ROOT, analyse, panel, run, stored_metrics
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
@@ -18,9 +18,8 @@ def blocks(page):
     return re.findall(r"```(sh|python|yaml)\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def follow(page, folder, monkeypatch, **given):
+def follow(page, folder, monkeypatch):
     module = types.ModuleType("example")
-    vars(module).update(given)
     monkeypatch.setitem(sys.modules, "example", module)
     for language, text in blocks(page):
         if language == "yaml":
@@ -42,6 +41,7 @@ def write_study(folder, **names):
     return frame
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["first-analysis", "sweeps", "plugins"])
 def test_the_examples_run(name, folder, monkeypatch):
     write_study(folder, y="earnings", d="offered")
@@ -49,10 +49,19 @@ def test_the_examples_run(name, folder, monkeypatch):
     assert list(folder.glob("results/*/report.html")) or len(module.board) == 2
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_run(folder, monkeypatch):
-    frame = write_study(folder)
-    module = follow(ROOT / "README.md", folder, monkeypatch, frame=frame, new_frame=frame[:5])
-    assert (folder / "results/study/report.html").exists() and module.sample.n_clusters == 150
+    write_study(folder)
+    module = follow(ROOT / "README.md", folder, monkeypatch)
+    (metrics,) = stored_metrics("results/study").values()
+    assert metrics["ate"] == module.result.metrics["ate"] and metrics["n_clusters"] == 150
+
+
+@pytest.mark.slow
+def test_the_tutorial_shows_what_it_prints(folder, monkeypatch):
+    page = ROOT / "docs" / "tutorial.md"
+    headline = str(follow(page, folder, monkeypatch).result).splitlines()[2]
+    assert headline.startswith("The average effect is") and headline in page.read_text()
 
 
 @pytest.mark.parametrize("name", ["jobs-first", "college"])
@@ -91,10 +100,8 @@ def test_links_lead_somewhere():
             assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [h.lower().replace(" ", "-") for h in headings], (
-                    page.name,
-                    anchor,
-                )
+                anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+                assert anchor in anchors, (page.name, anchor)
 
 
 def test_everything_built_in_is_in_the_manual():
