@@ -18,7 +18,7 @@ from catebench.contracts.design import Draw
 from catebench.core.parallel import threads
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
-from catebench.evaluation.measures import sample_measures
+from catebench.evaluation.losses import sample_measures
 from catebench.fitting.bootstrap import Bootstrap
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner

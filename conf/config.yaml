@@ -7,13 +7,16 @@ defaults:
   - design: observed
   - experiment: null
   - override hydra/launcher: joblib
-  - override hydra/job_logging: none
+  - override hydra/job_logging: catebench
   - override hydra/hydra_logging: none
 
 covariates: all # a covariate set's name, or `each` for every named set
 only: {} # an estimator's name to first or last: the one set of `each` that it runs on
 analyses: [effects, heterogeneity, model]
 analysis: {} # settings, as analysis.NAME.KEY
+measures: [pehe, policy_risk, inference] # what scores each replication
+measure: {} # settings, as measure.NAME.KEY
+store_predictions: false # whether a Monte Carlo writes each replication's to cate.csv
 seed: 0
 replications: null # null: the design's own default
 splits: null # how often the folds are redrawn for inference; null: by the size of the data
@@ -31,5 +34,8 @@ hydra:
   job:
     name: catebench
     chdir: false
+  # The jobs' logs. Unless you change them, these folders lie within `out`.
+  run:
+    dir: logs/${now:%Y-%m-%d_%H-%M-%S}
   sweep:
-    subdir: .
+    dir: logs/${now:%Y-%m-%d_%H-%M-%S}

@@ -11,6 +11,7 @@ design:
   strength: 0.3
 replications: 10
 analyses: [effects, ks, model]
+measures: [pehe, policy_risk]
 refit: false
 
 hydra:

@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from types import FrameType
@@ -20,13 +20,16 @@ def collect_rarely() -> None:
 
 
 @cache
-def follow(parent: int) -> None:
+def follow(parent: int, last_step: Callable[[], None] = lambda: None) -> None:
     """A local worker must not outlive a sweep that was killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
-        os._exit(1)
+        try:
+            last_step()
+        finally:
+            os._exit(1)
 
     if os.getppid() == parent:
         collect_rarely()

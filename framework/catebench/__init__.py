@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from catebench.contracts.design import Design, Draw
     from catebench.contracts.estimator import CateEstimator, estimator
     from catebench.contracts.held_out import HeldOut
+    from catebench.contracts.measure import Measure, Replication
     from catebench.contracts.nuisance_learner import NuisanceLearner
     from catebench.contracts.regressor import Problem, Regressor
     from catebench.contracts.tree_node import Node
@@ -44,10 +45,12 @@ __all__ = [
     "HeldOut",
     "InputError",
     "Leaderboard",
+    "Measure",
     "Node",
     "NuisanceLearner",
     "Problem",
     "Regressor",
+    "Replication",
     "Sample",
     "Study",
     "Unsupported",
@@ -71,10 +74,12 @@ _MODULES = {
     "Findings": "contracts.analysis",
     "HeldOut": "contracts.held_out",
     "Leaderboard": "library.compare",
+    "Measure": "contracts.measure",
     "Node": "contracts.tree_node",
     "NuisanceLearner": "contracts.nuisance_learner",
     "Problem": "contracts.regressor",
     "Regressor": "contracts.regressor",
+    "Replication": "contracts.measure",
     "Sample": "data.sample",
     "Study": "data.study",
     "analyse": "library.analyse",

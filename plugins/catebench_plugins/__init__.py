@@ -90,6 +90,21 @@ def catebench_designs() -> dict[str, str]:
         athey_imbens_3="published:AtheyImbens3",
         ihdp="ihdp:Ihdp",
         panel="panel:Panel",
+        ihdp_100="public:Ihdp100",
+        acic2016="public:Acic2016",
+        realcause="public:RealCause",
+        twins="public:Twins",
+        folder="folder:Folder",
+    )
+
+
+@hookimpl
+def catebench_measures() -> dict[str, str]:
+    return _lazy(
+        "measures",
+        pehe="accuracy:Pehe",
+        policy_risk="accuracy:PolicyRisk",
+        inference="inference:Inference",
     )
 
 

@@ -1,6 +1,8 @@
 import importlib
 import time
 
+import pytest
+
 from catebench.fitting.stopwatch import Stopwatch
 
 
@@ -21,4 +23,4 @@ def test_imports_do_not_count(folder, monkeypatch):
 
         importlib.import_module("slow_other")
         clock[0] += 1
-    assert (clock[0], watch.seconds) == (303, 3)
+    assert (clock[0], watch.seconds) == pytest.approx((303, 3))

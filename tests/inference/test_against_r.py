@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from catebench import HeldOut, NuisanceLearner
 from catebench.contracts.held_out import Split
 from catebench.core.registry import registry
-from catebench.evaluation.measures import sample_measures
+from catebench.evaluation.losses import sample_measures
 from catebench.inference.scores import Score
 from catebench.inference.targeting import Targeting
 from catebench.stats.matching import Matches

@@ -6,7 +6,7 @@ import pytest
 
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
-from catebench.evaluation.measures import sample_measures
+from catebench.evaluation.losses import sample_measures
 from catebench.inference.matched import matched_estimate
 from helpers import ESTIMATORS, analyse, sample_of, small, study_of, trial
 

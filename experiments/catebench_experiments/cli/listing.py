@@ -10,9 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from catebench.core.errors import unknown
-from catebench.core.registry import defaults, registry
+from catebench.core.registry import defaults, key_prefix, registry
 
-_HEADINGS = {"analysis": "analyses=[...]", "regressor": "estimator.regressor="}
+_HEADINGS = {
+    "analysis": "analyses=[...]",
+    "measure": "measures=[...]",
+    "regressor": "estimator.regressor=",
+}
 
 
 def experiment_names() -> list[str]:
@@ -44,7 +48,7 @@ def _describe(name: str) -> None:
     for kind in kinds:
         target = plugins.load(kind, name)
         print(f"{kind} {name}\n\n{inspect.cleandoc(target.__doc__ or '')}\n")
-        prefix = f"analysis.{name}" if kind == "analysis" else kind
+        prefix = key_prefix(kind, name)
         for key, value in defaults(target).items():
             print(f"  {prefix}.{key}={'null' if value is None else value}")
 

@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from catebench.core.errors import InputError
@@ -29,6 +30,7 @@ keys:
   data, estimator, nuisance, design   a plugin's name; its settings are data.KEY and so on
   covariates     a covariate set: all, each, or one named by data.sets.NAME=[...]
   analyses       a list, such as [effects,ks,matching]
+  measures       what scores each replication: [pehe,policy_risk,inference]
   replications   how often a Monte Carlo design draws new data
   splits         how often the folds are redrawn for inference, from 1 to 100
   seed, bootstrap                     whole numbers
@@ -39,6 +41,9 @@ options:
   -m, --multirun     sweep over comma-separated values
   --cfg job          print each cell's settings and stop
   --config-dir DIR   look for experiment/NAME.yaml in DIR too
+
+Hydra's other options work too: --cfg hydra, --resolve, --info, --config-name and --hydra-help.
+hydra/sweeper=optuna tunes an estimator. For tab completion: eval "$(catebench -sc install=bash)"
 """
 
 
@@ -113,14 +118,12 @@ def _check(name: str) -> int:
 
 
 def _sweep(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="catebench", add_help=False, usage="catebench --help")
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("-h", "--help", action="store_true")
-    parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-c", "--cfg", choices=["job"])
-    parser.add_argument("-cd", "--config-dir")
-    parser.add_argument("--version", action="store_true")
-    options = parser.parse_intermixed_args(arguments)
+    if {"-sc", "--shell-completion", "--hydra-help"} & set(arguments):
+        from catebench_experiments.cli.showing import complete
+
+        complete(arguments)
+        return 0
+    options = _sweep_options(arguments)
     if options.help or options.version:
         from catebench import __version__
 
@@ -129,9 +132,36 @@ def _sweep(arguments: list[str]) -> int:
 
     from catebench_experiments.tracking.background import Logger
 
-    with Logger() as logger:
-        from catebench_experiments.cli.sweep import run_sweep
+    with nullcontext() if options.cfg or options.info else Logger() as logger:
+        from catebench_experiments.cli import showing, sweep
         from catebench_experiments.sweeps.composing import Composer
 
-        composer = Composer(options.overrides, options.multirun, options.config_dir)
-        return run_sweep(composer, logger, only_show=bool(options.cfg))
+        composer = Composer(
+            options.overrides, options.multirun, options.config_dir, options.config_name
+        )
+        if logger is not None:
+            return sweep.run_sweep(composer, logger)
+        if options.cfg == "job" and not (options.package or options.info):
+            showing.show_cells(composer, options.resolve)
+        else:
+            given = {name: getattr(options, name) for name in ("cfg", "info", "package")}
+            flags = [f"--{name}={value}" for name, value in given.items() if value]
+            showing.ask_hydra(composer, flags + ["--resolve"] * options.resolve)
+    return 0
+
+
+def _sweep_options(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="catebench", add_help=False, usage="catebench --help")
+    parser.add_argument("overrides", nargs="*")
+    for flags in ("-h --help", "-m --multirun", "-r --run", "--resolve", "--version"):
+        parser.add_argument(*flags.split(), action="store_true")
+    showing = parser.add_mutually_exclusive_group()
+    showing.add_argument("-c", "--cfg", choices=["job", "hydra", "all"])
+    showing.add_argument("-i", "--info", nargs="?", const="all")
+    parser.add_argument("-p", "--package")
+    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", default=[])
+    parser.add_argument("-cn", "--config-name", default="config")
+    options = parser.parse_intermixed_args(arguments)
+    if (options.resolve or options.package) and not options.cfg:
+        parser.error("--resolve and --package go with --cfg")
+    return options

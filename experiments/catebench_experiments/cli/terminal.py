@@ -11,8 +11,10 @@ from rich.table import Table
 from catebench import Study
 from catebench.data.levels import describe_merge
 from catebench.display import verdicts
+from catebench.display.comparison import overall_verdict
 from catebench.display.tables import cell_text
 from catebench.library.saving import Published
+from catebench.results.pooling import pool_seeds
 
 _TIMES = {"M": "date (days)", "m": "duration (days)"}
 
@@ -57,21 +59,25 @@ def show_study(study: Study) -> None:
 def show_leaderboard(published: Published) -> None:
     """The contests of the latest command, with the earlier runs that are in them."""
     console, latest = _console(), set(published.latest)
-    for runs, board in published.sweep.contests():
-        if latest.isdisjoint(run.folder.name for run in runs):
+    pooled = pool_seeds(published.sweep)
+    for runs, board in pooled.contests():
+        if latest.isdisjoint(name for run in runs for name in run.folders):
             continue
         console.print(f"\n{verdicts.heading(runs)}", style="bold")
         console.print(_table(verdicts.summary_table(runs, board)))
         for line in [*verdicts.verdict(runs, board), *verdicts.notes(runs)]:
             console.print(line)
+    if overall := overall_verdict(pooled):
+        console.print(f"\n{overall}", style="bold")
     for notice in published.notices:
         print(f"catebench: {notice}", file=sys.stderr)
 
 
 def show_next_steps(published: Published) -> None:
     sweep, report = published.sweep, published.report.name
+    compared = ", the comparison" * bool(published.exhibits)
     lines = [
-        f"\nResults are in {sweep.out}: {report}, the leaderboard, and a folder per run.",
+        f"\nResults are in {sweep.out}: {report}, the leaderboard{compared}, and a folder per run.",
         "Next:",
         "  catebench ui      compare the runs in MLflow",
         "  catebench list    see the estimators, designs and analyses",

@@ -1,178 +1,180 @@
-"""All that touches Hydra: from the command line's words to a config per cell, and the launcher."""
+"""From the command's words to a config per combination, as Hydra composes it."""
 
 import copy
+import itertools
 import math
-import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.callbacks import Callbacks
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra import initialize_config_module
 from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
-from hydra.core.plugins import Plugins
-from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
-from hydra.types import HydraContext, RunMode
-from hydra.version import setbase
-from omegaconf import DictConfig, OmegaConf, open_dict
-from omegaconf.errors import OmegaConfBaseException
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Override
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 
 from catebench.core.errors import InputError, unknown
 from catebench.core.registry import registry
 from catebench.evaluation.settings import GROUPS
+from catebench_experiments.sweeps import overrides
+from catebench_experiments.sweeps.overrides import CHOICES, literal, top_key
+from catebench_experiments.sweeps.resolving import Config, base_config, plain_errors, with_defaults
 
-_KEYS = "covariates only analyses analysis seed replications splits bootstrap refit refit_trees"
-KEYS = (*GROUPS, "experiment", *_KEYS.split(), "force", "shards", "n_jobs", "name", "out", "hydra")
 MAX_CELLS = 100_000
 
 
+@dataclass(frozen=True)
+class Point:
+    """One combination: the overrides of its job, and the config that they give."""
+
+    lines: list[str]
+    config: Config
+
+
+def register_plugins() -> None:
+    for group in GROUPS:
+        for name in registry().entries[group]:
+            ConfigStore.instance().store(name, {"name": name}, group)
+
+
 class Composer:
-    """A sweep as Hydra composes it. Interpolations are never resolved, so text stays text."""
+    """`overrides` are those of the cells, with an experiment's own sweep; the rest is Hydra's."""
 
-    def __init__(self, arguments: list[str], multirun: bool, config_dir: str | None = None) -> None:
-        setbase("1.3")
-        setup_globals()
-        for group in GROUPS:
-            for name in registry().entries[group]:
-                ConfigStore.instance().store(name, {"name": name}, group)
-        search_path = create_config_search_path("pkg://catebench_conf")
-        if config_dir is not None:
-            location = f"file://{Path(config_dir).resolve()}"
-            search_path.prepend("command-line", location, SearchPathQuery(provider="schema"))
-        self._loader, self._config_dir = ConfigLoaderImpl(search_path), config_dir
+    def __init__(
+        self,
+        arguments: list[str],
+        multirun: bool,
+        config_dirs: Sequence[str] = (),
+        config_name: str = "config",
+    ) -> None:
+        self.multirun, self.config_name, self.started = multirun, config_name, datetime.now()
+        register_plugins()
+        with initialize_config_module("catebench_conf", version_base="1.3"):
+            self._loader = GlobalHydra.instance().config_loader()
 
-        given = [self._parse(argument, multirun) for argument in arguments]
-        self.typed = {override.key_or_group for override in given}
-        self._lines = [str(override.input_line) for override in given]
-        self._master = self._compose(self._lines, RunMode.MULTIRUN)
-        preset = (self._master.hydra.sweeper.params or {}).items()
-        swept = [self._parse(f"{key}={values}", True) for key, values in preset]
-        overrides = [one for one in (*swept, *given) if not one.is_hydra_override()]
-        self._overrides = list({one.key_or_group: one for one in overrides}.values())
-        self.swept = [one.key_or_group for one in self._overrides if one.is_sweep_override()]
-        self.count = math.prod(map(_count_values, self._overrides))
-        if self.count > MAX_CELLS:
+        given = [overrides.parse(argument, self._loader) for argument in arguments]
+        self.typed = {one.key_or_group for one in given if not one.is_delete()}
+        self.hydra_lines = _hydra_lines([o for o in given if o.is_hydra_override()], config_dirs)
+        given = [one for one in given if not one.is_hydra_override()]
+        self._check_keys(given)
+        self.master = self._compose(lines_of(given), RunMode.MULTIRUN)
+        HydraConfig.instance().set_config(self.master)  # For interpolations such as ${hydra:...}.
+        self._check_master(given)
+        if not (multirun or self.master.hydra.mode == RunMode.MULTIRUN):
+            for argument in arguments:
+                overrides.parse(argument, self._loader, may_sweep=False)
+
+        with plain_errors():
+            preset = [
+                f"{k}={v}" for k, v in (self.master.hydra.sweeper.get("params") or {}).items()
+            ]
+        swept = [overrides.parse(line, self._loader) for line in preset]
+        self._check_keys(swept)
+        self.overrides = list({one.key_or_group: one for one in (*swept, *given)}.values())
+        self.swept = [one.key_or_group for one in self.overrides if one.is_sweep_override()]
+
+    def choice(self, group: str) -> str:
+        return str(self.master.hydra.runtime.choices[group])
+
+    def combinations(self, chosen: Iterable[Override]) -> list[list[str]]:
+        values = [_values(one) for one in chosen]
+        if math.prod(map(len, values)) > MAX_CELLS:
             raise InputError(f"The sweep has over {MAX_CELLS:,} cells. Run it in parts.")
+        return [list(lines) for lines in itertools.product(*values)]
 
-    def configs(self) -> list[dict[str, Any]]:
+    def points(self, combinations: list[list[str]]) -> list[Point]:
         """Hydra takes long over one config, so swept values are set on copies of what it made."""
 
         @cache
-        def composed(lines: tuple[str, ...]) -> dict[str, Any]:
+        def composed(lines: tuple[str, ...]) -> Config:
             config: Any = OmegaConf.to_container(self._compose(list(lines)))
-            return {key: value for key, value in config.items() if key != "hydra"}
+            return with_defaults({key: value for key, value in config.items() if key != "hydra"})
 
-        with _plain_errors():
-            cells = BasicSweeper.split_arguments(self._overrides, None)[0]
-            plain = {line: self._plain_setting(line) for line in set().union(*cells)}
-        configs = []
-        for lines in cells:
+        with plain_errors():
+            plain = {line: self._plain_setting(line) for line in set().union(*combinations)}
+        points = []
+        for lines in combinations:
             config = copy.deepcopy(composed(tuple(line for line in lines if not plain[line])))
             for setting in filter(None, map(plain.get, lines)):
                 _set(config, *setting)
-            configs.append(config)
-        return configs
+            points.append(Point(lines, config))
+        return points
 
     def _plain_setting(self, line: str) -> tuple[str, Any] | None:
         """The key and value of an override that sets one value and needs no more of Hydra."""
-        override = OverridesParser.create(self._loader).parse_overrides([line])[0]
+        override = overrides.parsed(line, self._loader)
         key, value = override.key_or_group, override.value()
-        if override.is_delete() or isinstance(value, dict) or key == "experiment":
+        if override.is_delete() or isinstance(value, dict) or "/" in key:
             return None
         if key in GROUPS:
-            has_file = self._config_dir and Path(self._config_dir, key, f"{value}.yaml").exists()
-            return None if has_file else (f"{key}.name", value)
-        return (key, value) if key in self.swept else None
-
-    @property
-    def launcher(self) -> str:
-        return str(self._master.hydra.runtime.choices["hydra/launcher"])
-
-    def local_workers(self, cores: int) -> int:
-        """How many jobs may run at once on this machine."""
-        if self.launcher != "joblib":
-            return 1 if self.launcher == "basic" else cores
-        wanted = self._master.hydra.launcher.n_jobs
-        return wanted if wanted > 0 else max(cores + 1 + wanted, 1)
-
-    def launch(
-        self, task: Callable[[int], Any], count: int, folder: Path, workers: int
-    ) -> list[Any]:
-        """Run `task(0)` to `task(count - 1)` through Hydra's launcher; raise the first error."""
-        location = f"hydra.sweep.dir={_quoted(str(folder.resolve()))}"
-        master = self._compose([*self._lines, location], RunMode.MULTIRUN)
-        if self.launcher == "joblib":
-            with open_dict(master):
-                master.hydra.launcher.update(n_jobs=workers, batch_size="1")
-        launcher = Plugins.instance().instantiate_launcher(
-            hydra_context=HydraContext(self._loader, Callbacks(master)),
-            task_function=lambda config: task(config.job),
-            config=master,
-        )
-        returns = launcher.launch([[f"+job={job}"] for job in range(count)], initial_job_idx=0)
-        values = [returned._return_value for returned in returns]
-        for value in values:
-            if isinstance(value, BaseException):
-                raise value
-        return values
+            return None if self.master.hydra.searchpath else (f"{key}.name", value)
+        is_setting = top_key(key) in base_config()
+        return (key, value) if key in self.swept and is_setting else None
 
     def _compose(self, lines: list[str], mode: RunMode = RunMode.RUN) -> DictConfig:
-        with _plain_errors():
-            return self._loader.load_configuration("config", lines, mode)
+        with plain_errors():
+            return self._loader.load_configuration(self.config_name, self.hydra_lines + lines, mode)
 
-    def _parse(self, argument: str, multirun: bool) -> Override:
-        key, equals, value = argument.partition("=")
-        bare = key.lstrip("+~")
-        top = bare.replace("/", ".").partition(".")[0]
-        if not equals:
-            commands = ["list", "ui", "report", "check"]
-            raise InputError(f"{unknown('command', argument, commands)} Settings are KEY=VALUE.")
-        if top not in KEYS:
-            raise unknown("key", top, KEYS)
-        # A plugin's settings are checked against the plugin, once it is known which one runs.
-        if "." in bare and top != "hydra" and not key.startswith("~"):
-            key = f"++{bare}"
-        try:
-            override = OverridesParser.create(self._loader).parse_overrides([f"{key}={value}"])[0]
-        except HydraException:
-            raise InputError(_needs_quotes(bare, value)) from None
-        if override.is_sweep_override() and not multirun:
+    def _check_keys(self, given: list[Override]) -> None:
+        """A key without a plus may also be one that the user's own config defines."""
+        has_own = any(line.startswith("hydra.searchpath") for line in self.hydra_lines)
+        for one in given:
+            key, known = one.key_or_group, (*CHOICES, *base_config(), "hydra")
+            if top_key(key) not in known and not (has_own or one.is_add() or one.is_force_add()):
+                raise unknown("key", top_key(key), known)
+            if key in CHOICES and not one.is_delete():
+                options = self._loader.get_group_options(
+                    key, overrides=self.hydra_lines, config_name=self.config_name
+                )
+                overrides.check_names(one, options)
+
+    def _check_master(self, given: list[Override]) -> None:
+        if self.master.hydra.job.chdir:
             raise InputError(
-                f"'{argument}' has several values. Add --multirun to sweep over them, or write "
-                f"{shlex.quote(f'{bare}=[{value}]')} for a list, or "
-                f'"{bare}={_quoted(value)}" for one text.'
+                "hydra.job.chdir cannot be true. Jobs share one results folder, `out`."
             )
-        if bare in (*GROUPS, "experiment"):
-            self._check_names(bare, override)
-        return override
-
-    def _check_names(self, group: str, override: Override) -> None:
-        names = [override.get_value_element_as_str()] if not override.is_sweep_override() else []
-        if override.is_sweep_override() and not (names := list(override.sweep_string_iterator())):
-            raise InputError(f"{override.input_line} matches nothing. See `catebench list`.")
-        known = self._loader.get_group_options(group)
-        for name in names:
-            if name not in known:
-                problems = registry().problems if group in GROUPS else []
-                raise InputError(" ".join([str(unknown(group, name, known)), *problems]))
+        text = repr(OmegaConf.to_container(self.master)) + " ".join(lines_of(given))
+        for one in given:
+            top, known = top_key(one.key_or_group), (*CHOICES, *base_config())
+            is_new = top not in (*known, *self.master.hydra.runtime.choices)
+            if is_new and (one.is_add() or one.is_force_add()) and f"${{{top}" not in text:
+                raise InputError(f"{unknown('key', top, known)} No interpolation uses it either.")
 
 
-def _count_values(override: Override) -> int:
-    if not override.is_sweep_override() or not override.is_discrete_sweep():
-        return 1
-    return sum(1 for _ in islice(override.sweep_string_iterator(), MAX_CELLS + 1))
+def lines_of(chosen: Iterable[Override]) -> list[str]:
+    return [str(one.input_line) for one in chosen]
 
 
-def _set(config: dict[str, Any], key: str, value: Any) -> None:
+def _hydra_lines(given: list[Override], config_dirs: Sequence[str]) -> list[str]:
+    for folder in config_dirs:
+        if not Path(folder).is_dir():
+            raise InputError(f"There is no folder '{folder}' (--config-dir).")
+    own = [f"file://{Path(folder).resolve()}" for folder in config_dirs]
+    if not own:
+        return lines_of(given)
+    typed: Any = next((o.value() for o in given if o.key_or_group == "hydra.searchpath"), [])
+    others = [one for one in given if one.key_or_group != "hydra.searchpath"]
+    return [f"hydra.searchpath={literal([*own, *typed])}", *lines_of(others)]
+
+
+def _values(override: Override) -> list[str]:
+    if not override.is_sweep_override():
+        return lines_of([override])
+    if not override.is_discrete_sweep():
+        raise InputError(
+            f"{override.key_or_group} has an interval, which only an estimator's setting can have, "
+            "under hydra/sweeper=optuna. Otherwise list its values."
+        )
+    values = itertools.islice(override.sweep_string_iterator(), MAX_CELLS + 1)
+    return [f"{override.get_key_element()}={value}" for value in values]
+
+
+def _set(config: Config, key: str, value: Any) -> None:
     *parents, last = key.split(".")
     for parent in parents:
         if not isinstance(config.get(parent), dict):
@@ -181,29 +183,3 @@ def _set(config: dict[str, Any], key: str, value: Any) -> None:
             config[parent] = {}
         config = config[parent]
     config[last] = value
-
-
-def _quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
-
-
-def _needs_quotes(key: str, value: str) -> str:
-    if not key.isascii() or " " in key:
-        return (
-            f"The key '{key}' cannot be typed on the command line. Put it in data.study=FILE.yaml."
-        )
-    if value.startswith("[") and value.endswith("]"):
-        quoted = "[" + ",".join(_quoted(item.strip()) for item in value[1:-1].split(",")) + "]"
-    else:
-        quoted = _quoted(value)
-    typed = f"{key}={quoted}".replace("$", r"\$").replace("`", r"\`").replace('"', r"\"")
-    return f'Hydra needs quotes in {key}. Type: "{typed}"'
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (HydraException, OmegaConfBaseException) as error:
-        cause = f" {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
-        raise InputError(" ".join(str(error).splitlines()[:3]) + cause) from error

@@ -1,60 +1,53 @@
-"""Run a sweep's cells through the launcher, so that one that dies loses only itself."""
+"""Run a sweep's cells through Hydra, so that one that dies loses only itself."""
 
-import os
-import uuid
+from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hydra.core.utils import JobReturn
+from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from catebench.core.cache import DiskCache
 from catebench.core.errors import InputError
-from catebench.core.parallel import core_count
 from catebench.core.paths import shareable
 from catebench.core.progress import say
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library import saving
 from catebench.results.labels import labels_of, run_title
-from catebench.results.own_files import private_folder
 from catebench.trees.warm_up import compile_engine
-from catebench_experiments.sweeps.composing import Composer
-from catebench_experiments.sweeps.jobs import Job
+from catebench_experiments.sweeps import entering
+from catebench_experiments.sweeps.composing import Composer, lines_of
+from catebench_experiments.sweeps.jobs import Task
 from catebench_experiments.sweeps.planning import Plan
 
-
-def run_cells(composer: Composer, sweep: Plan, cells: list[CellSettings]) -> None:
-    jobs = _jobs(sweep, cells)
-    if sweep.shards > 1:
-        shards = [
-            replace(job, shard=(i, sweep.shards)) for job in jobs for i in range(sweep.shards)
-        ]
-        _launch(composer, sweep, shards)
-    for job in jobs:
-        saving.mark_outdated(sweep.out, job.settings)
-    if _launch(composer, sweep, jobs):
-        return
-    # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
-    for job in jobs:
-        if saving.current_record(sweep.out, job.settings):
-            continue
-        if not _launch(composer, sweep, [job], isolated=True):
-            reason = "Its process died twice: it ran out of memory or time, crashed or was killed."
-            saving.save_run(sweep.out, job.settings, Result("failed", reason))
-            say(f"{job.title}: failed. {reason}")
+Launch = Callable[[Task, Sequence[Sequence[str]], int, dict[str, Any]], list[JobReturn]]
 
 
-def _jobs(sweep: Plan, missing: list[CellSettings]) -> list[Job]:
-    out = sweep.out.resolve()
-    cache = DiskCache(private_folder(out) / "cache", uuid.uuid4().hex if sweep.force else None)
-    _prepare(missing, cache)
-    labels = labels_of([shareable(cell.flat) for cell in sweep.cells])
+def run_cells(
+    composer: Composer, sweep: Plan, cells: list[CellSettings], task: Task, logs: Path
+) -> None:
+    prepare(cells, task.cache)
+    labels = labels_of([shareable(cell.flat | dict(cell.shown)) for cell in sweep.cells])
     titles = dict(zip(sweep.cells, map(run_title, labels), strict=True))
-    return [
-        Job(cell, f"[{number}/{len(missing)}] {titles[cell]}", out, cache, cell.sources())
-        for number, cell in enumerate(missing, start=1)
-    ]
+    planned = {
+        cell.folder: (f"[{number}/{len(cells)}] {titles[cell]}", cell.sources())
+        for number, cell in enumerate(cells, start=1)
+    }
+    task = replace(task, planned=planned)
+    if _is_single_run(composer, sweep):
+        saving.mark_outdated(sweep.out, cells[0])
+        task = replace(task, n_jobs=sweep.n_jobs)
+        entering.run(composer, task, sweep.cells[cells[0]], logs, multirun=False)
+    else:
+        lines = [entering.PLANNED, *lines_of(composer.overrides)]
+        entering.run(composer, _Planned(composer, sweep, cells, task), lines, logs, multirun=True)
 
 
-def _prepare(cells: list[CellSettings], cache: DiskCache) -> None:
+def prepare(cells: list[CellSettings], cache: DiskCache) -> None:
     """Compile once for all workers, and let a design refuse its settings before any cell runs."""
     compile_engine()
     for settings in {(cell.data_settings, str(cell["design"])): cell for cell in cells}.values():
@@ -66,25 +59,63 @@ def _prepare(cells: list[CellSettings], cache: DiskCache) -> None:
             continue
 
 
-def _launch(composer: Composer, sweep: Plan, jobs: list[Job], isolated: bool = False) -> bool:
-    """Whether all workers survived."""
-    workers = min(composer.local_workers(core_count()), len(jobs))
-    n_jobs, parent = sweep.n_jobs or max(core_count() // workers, 1), os.getpid()
-    if composer.launcher == "submitit_slurm":
-        n_jobs = sweep.n_jobs or -1  # all the cores that Slurm gives the job
+def _is_single_run(composer: Composer, sweep: Plan) -> bool:
+    is_multirun = composer.multirun or composer.master.hydra.mode == RunMode.MULTIRUN
+    is_local = composer.choice("hydra/launcher") in ("joblib", "basic")
+    return len(sweep.cells) == sweep.shards == 1 and is_local and not is_multirun
 
-    def task(index: int) -> None:
-        jobs[index].run(index, n_jobs, parent)
 
-    folder = private_folder(sweep.out) / "launcher"
-    try:
+@dataclass
+class _Planned:
+    """The task as `PlannedSweeper` takes it."""
+
+    composer: Composer
+    sweep: Plan
+    cells: list[CellSettings]
+    task: Task
+    launched: int = 0
+
+    def __call__(self, config: DictConfig) -> float:
+        return self.task(config)
+
+    def drive(self, launch: Launch) -> None:
+        out, shards = self.sweep.out, self.sweep.shards
+        jobs = [self.sweep.cells[cell] for cell in self.cells]
+        if shards > 1:
+            shares = [[*job, f"+_shard=[{i},{shards}]"] for job in jobs for i in range(shards)]
+            self._survives(launch, shares)
+        for cell in self.cells:
+            saving.mark_outdated(out, cell)
+        if self._survives(launch, jobs):
+            return
+        # A worker died and took the others' cells with it. Alone, only the guilty cell dies again.
+        for cell, job in zip(self.cells, jobs, strict=True):
+            if not (saving.current_record(out, cell) or self._survives(launch, [job], alone=True)):
+                reason = (
+                    "Its process died twice: it ran out of memory or time, crashed or was killed."
+                )
+                saving.save_run(out, cell, Result("failed", reason))
+                say(f"{self.task.planned[cell.folder][0]}: failed. {reason}")
+
+    def _survives(self, launch: Launch, jobs: list[list[str]], alone: bool = False) -> bool:
+        launcher = self.composer.choice("hydra/launcher")
+        workers = min(entering.local_workers(self.composer), len(jobs))
+        n_jobs = entering.threads_per_job(self.composer, workers, self.sweep.n_jobs)
         # joblib runs a single worker's jobs in this process.
-        composer.launch(task, len(jobs), folder, 2 if isolated else workers)
-    except (InputError, OSError):
-        raise
-    except Exception as error:
-        # submitit is optional, so its error for a job that left no result is known by name.
-        if isinstance(error, BrokenProcessPool) or type(error).__name__ == "UncompletedJobError":
-            return False
-        raise InputError(f"The launcher {composer.launcher} failed: {error}") from error
-    return True
+        settings = {"n_jobs": 2 if alone else workers, "batch_size": "1"}
+        first, self.launched = self.launched, self.launched + len(jobs)
+        try:
+            task = replace(self.task, n_jobs=n_jobs)
+            for returned in launch(task, jobs, first, settings if launcher == "joblib" else {}):
+                _ = returned.return_value  # This raises what the job raised.
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            # submitit is optional, so its error for a job that left no result is known by name.
+            if (
+                isinstance(error, BrokenProcessPool)
+                or type(error).__name__ == "UncompletedJobError"
+            ):
+                return False
+            raise InputError(f"The launcher {launcher} failed: {error}") from error
+        return True

@@ -3,14 +3,18 @@
 import multiprocessing
 import os
 import signal
-from concurrent.futures import ProcessPoolExecutor
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from catebench_experiments.processes import follow
 from catebench_experiments.tracking import mlflow_store
+from catebench_experiments.tracking.events import Events
 
 if TYPE_CHECKING:
     from catebench.library.saving import Published
@@ -31,9 +35,21 @@ class Logger:
             process.kill()
         self._pool.shutdown()
 
-    def open_store(self) -> None:
+    @contextmanager
+    def following(self, events: Events, out: Path, name: str) -> Iterator[None]:
+        """Runs appear while this block runs. If it is cut short, they are marked as killed."""
+        from catebench_experiments.tracking.live import follow_jobs
+
+        futures = []
         with suppress(BrokenProcessPool):
-            self._pool.submit(mlflow_store.open_client)
+            futures.append(self._pool.submit(follow_jobs, events, out, name))
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                events.write("done", "done", {})
+            if len(list(events.folder.iterdir())) > 1:
+                wait(futures, timeout=10)
 
     def log(self, published: "Published") -> None:
         from catebench_experiments.tracking.logging_runs import log_sweep
@@ -45,10 +61,15 @@ class Logger:
 
 
 def _start(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
-    follow(parent)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The sweep ends this process.
+    follow(parent, _abandon)
     if (sweep := multiprocessing.parent_process()) and not sweep.is_alive():
         os._exit(1)  # The sweep died while this process started.
+
+
+def _abandon() -> None:
+    if live := sys.modules.get(f"{__package__}.live"):
+        live.abandon()
 
 
 def _load() -> None:

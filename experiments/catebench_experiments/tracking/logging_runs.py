@@ -1,31 +1,28 @@
 """Copy stored runs to MLflow.
 
-One process beside the sweep's own logs, and only from finished files. So workers need no server, a
-server that dies loses nothing, and a rerun logs what is missing.
+One process beside the sweep's own logs, and only from files. So workers need no server, a server
+that dies loses nothing, and a rerun logs what is missing.
 """
 
 import json
-import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from catebench.core.errors import InputError
-from catebench.core.fingerprint import fingerprint
-from catebench.display.run_files import config_text
-from catebench.display.verdicts import criterion
 from catebench.inference.estimands import identified
 from catebench.library.saving import Published, has_more
+from catebench.results.standings import criterion
 from catebench.results.stored import StoredRun, StoredSweep
-from catebench_experiments.tracking import mlflow_store
+from catebench_experiments.tracking import mlflow_store, runs
 
-_PER_REPLICATION = ("cate_mse", "score_mse", "ate", "fit_seconds")
-_LOSSES = ["cate_mse", "cate_mse_se", "score_mse_diff", "score_mse_diff_se"]
+_LOSSES = ["cate_mse", "cate_mse_se", "pehe", "score_mse_diff", "score_mse_diff_se"]
 _STANDING = ["rank", "tied_with_best"]
 _NAME = "mlflow.runName"
-_STATUS = {"finished": "FINISHED", "skipped": "KILLED", "failed": "FAILED"}
+_DESCRIPTION = "mlflow.note.content"
+_OWN = "[The comparison's tables and curves]"  # A description that starts otherwise is the user's.
 
 
 def check_server(experiment: str) -> None:
@@ -39,22 +36,26 @@ def log_sweep(published: Published) -> None:
     """Log the latest command's runs, and bring the earlier ones' names and ranks up to date."""
     sweep, latest = published.sweep, set(published.latest)
     cure = f"The results are safe in {sweep.out}; the same command logs them without refitting."
-    with _explained(cure), nullcontext() if mlflow_store.named_uri() else mlflow_store.local_lock():
+    with _explained(cure), mlflow_store.writing():
         client = mlflow_store.open_client()
         experiment = mlflow_store.open_experiment(client, sweep.name)
         board, logged = sweep.board.set_index("run"), _runs_by_folder(client, experiment)
         client.set_experiment_tag(
             experiment, f"mlflow.sharedViewState.{mlflow_store.VIEW}", _view(sweep)
         )
+        holder = None
         for run in sweep.runs:
             copies = logged[run.folder.name]
             found = next((old for old in copies if _is_copy(old, run)), None)
             if run.folder.name in latest:
                 _delete(client, [o for o in copies if o is not found and _is_superseded(o, run)])
                 found = found or _log_run(client, experiment, run)
+                holder = holder or found
             if found is not None:
                 standing = board.loc[run.folder.name].reindex(_STANDING).dropna().to_dict()
                 _retag(client, found, standing | {"sweep": sweep.name, _NAME: run.title[:250]})
+        if holder and published.exhibits:
+            _describe(client, experiment, holder.info.run_id, published.exhibits)
         for folder in published.others:
             if folder in published.outdated:
                 _delete(client, logged.pop(folder, []))
@@ -65,7 +66,7 @@ def log_sweep(published: Published) -> None:
 def _view(sweep: StoredSweep) -> str:
     """A saved view of the runs table, which by default shows no metric and no parameter."""
     board = sweep.board
-    columns = [f"params.`{_key(key)}`" for key in sweep.runs[0].labels]
+    columns = [f"params.`{runs.key(key)}`" for key in sweep.runs[0].labels]
     # Of the average effects, those that the data identify: `ate` may be an extrapolation.
     leading = {identified(run.metrics) for run in sweep.runs if "ate_unsupported" in run.metrics}
     effects = [f"{name}{part}" for name in sorted(leading) for part in ("", "_lower", "_upper")]
@@ -78,25 +79,18 @@ def _view(sweep: StoredSweep) -> str:
 
 
 def _runs_by_folder(client: Any, experiment: str) -> dict[str, list[Any]]:
-    runs, token = defaultdict(list), None
+    found, token = defaultdict(list), None
     while True:
         page = client.search_runs([experiment], page_token=token)
         for run in page:
-            runs[run.data.tags.get("folder")].append(run)
+            found[run.data.tags.get("folder")].append(run)
         if not (token := page.token):
-            return runs
-
-
-def _result_key(run: StoredRun) -> str:
-    record = run.record
-    if record["format_version"] == 1:
-        return str(record["key"])
-    return fingerprint(record["key"], run.metrics, run.note)
+            return found
 
 
 def _is_copy(old: Any, run: StoredRun) -> bool:
-    is_same = old.data.tags.get("catebench.key") == _result_key(run)
-    return is_same and old.info.status == _STATUS[run.status]
+    is_same = old.data.tags.get("catebench.key") == runs.result_key(run)
+    return is_same and old.info.status == runs.STATUS[run.status]
 
 
 def _is_superseded(old: Any, run: StoredRun) -> bool:
@@ -105,9 +99,9 @@ def _is_superseded(old: Any, run: StoredRun) -> bool:
     return old.info.status != "FINISHED" or not has_more(counts, run.record["counts"])
 
 
-def _delete(client: Any, runs: list[Any]) -> None:
+def _delete(client: Any, copies: list[Any]) -> None:
     """MLflow keeps them, and lists them under Deleted."""
-    for old in runs:
+    for old in copies:
         if old.info.status == "RUNNING":
             client.set_terminated(old.info.run_id, "KILLED")
         client.delete_run(old.info.run_id)
@@ -125,41 +119,21 @@ def _retag(client: Any, run: Any, tags: dict[str, Any]) -> None:
 
 
 def _log_run(client: Any, experiment: str, run: StoredRun) -> Any:
-    from mlflow.entities import Metric, Param
-
-    record = run.record
-    tags = {
-        "catebench.key": _result_key(run),
-        "catebench.counts": json.dumps(record["counts"]),
-        "status": run.status,
-        "note": run.note[:5000],
-        "outcomes": "synthetic" if record["synthetic"] else "real",
-        "data_hash": record["data_hash"],
-        "folder": run.folder.name,
-        **{f"version.{name}": version for name, version in record["versions"].items()},
-    }
-    created = client.create_run(experiment, tags=tags, run_name=run.title[:250])
-    run_id = created.info.run_id
-
-    given = {_key(key): str(v)[:6000] for key, v in record["parameters"].items() if v is not None}
-    values = [(name, value, 0) for name, value in run.metrics.items()]
-    if "replications" in record["tables"]:
-        table = run.table("replications").set_index("replication")
-        for name in table.columns.intersection(_PER_REPLICATION):
-            values += [(f"replication/{name}", value, step) for step, value in table[name].items()]
-    now = int(time.time() * 1000)
-    metrics = [Metric(_key(name), float(value), now, int(step)) for name, value, step in values]
-    client.log_batch(run_id, metrics, [Param(key, value) for key, value in given.items()])
-    for path in run.shareable_files():
-        client.log_artifact(run_id, str(path))
-    client.log_text(run_id, config_text(record["experiment"]), "config.yaml")
-    client.set_terminated(run_id, _STATUS[run.status])
+    created = runs.start(client, experiment, run.folder.name, run.title, run.record)
+    runs.log_replications(client, created.info.run_id, runs.stored_replications(run))
+    runs.finish(client, created.info.run_id, run)
     return created
 
 
-def _key(name: str) -> str:
-    """One key with any other character would lose its whole batch."""
-    return re.sub(r"[^\w ./-]|\.\.+|//+|^[./]|[./]$", "_", name)[:250]
+def _describe(client: Any, experiment: str, run_id: str, exhibits: list[Path]) -> None:
+    """MLflow keeps files with runs only, so one run holds the comparison as it stands now."""
+    for path in exhibits:
+        client.log_artifact(run_id, str(path), "comparison")
+    table = next((p.read_text("utf-8") for p in exhibits if p.name == "comparison.md"), "")
+    link = f"#/experiments/{experiment}/runs/{run_id}/artifacts/comparison"
+    if client.get_experiment(experiment).tags.get(_DESCRIPTION, _OWN).startswith(_OWN):
+        text = f"{_OWN}({link})\n\n{table if len(table) < 4500 else ''}"
+        client.set_experiment_tag(experiment, _DESCRIPTION, text)
 
 
 @contextmanager

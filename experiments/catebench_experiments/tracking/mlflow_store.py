@@ -5,7 +5,8 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 from catebench.core.errors import InputError
 from catebench.core.progress import say
+from catebench_experiments.tracking.merging import merge
 
 VIEW = "leaderboard"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
@@ -27,6 +29,16 @@ def local_folder() -> Path:
     return Path.cwd() / "mlruns"
 
 
+def local_database() -> Path:
+    """Where `mlflow ui` and `mlflow.search_runs` look by default."""
+    return Path.cwd() / "mlflow.db"
+
+
+def earlier_database() -> Path:
+    """Where catebench 0.2 kept it."""
+    return local_folder() / "mlflow.db"
+
+
 def sqlite_uri(database: Path) -> str:
     return "sqlite:///" + quote(database.as_posix(), safe="/:")
 
@@ -34,7 +46,7 @@ def sqlite_uri(database: Path) -> str:
 def describe() -> str:
     """The store's address without its password or token."""
     if (uri := named_uri()) is None:
-        return "mlruns/mlflow.db"
+        return "mlflow.db"
     parts = urlsplit(uri)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else parts.path
 
@@ -58,16 +70,21 @@ def open_client() -> Any:
 
     if uri := named_uri():
         return MlflowClient(uri)
-    database = local_folder() / "mlflow.db"
-    with local_lock():
+    database = local_database()
+    with writing():
         if not database.exists():
             _create(database)
         _upgrade(database)
+        if earlier_database().exists():
+            _take_over(earlier_database(), database)
         _follow_move(database)
         return MlflowClient(sqlite_uri(database))
 
 
-def local_lock() -> FileLock:
+def writing() -> AbstractContextManager[Any]:
+    """Several commands at once must not all create the local database, or one experiment."""
+    if named_uri():
+        return nullcontext()
     local_folder().mkdir(exist_ok=True)
     return FileLock(local_folder() / ".lock", is_singleton=True)
 
@@ -90,10 +107,10 @@ def _create(database: Path) -> None:
     """A database whose creation was interrupted never opens again, so it is built aside."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    with tempfile.TemporaryDirectory(dir=database.parent, prefix=".new") as aside:
+    with tempfile.TemporaryDirectory(dir=local_folder(), prefix=".new") as aside:
         new = Path(aside) / database.name
         SqlAlchemyStore(sqlite_uri(new), _artifact_root()).engine.dispose()
-        new.replace(database)
+        shutil.move(new, database)
 
 
 def _upgrade(database: Path) -> None:
@@ -110,10 +127,10 @@ def _upgrade(database: Path) -> None:
         if revision in scripts.get_heads():
             return
         if revision not in {script.revision for script in scripts.walk_revisions()}:
-            raise InputError("a newer MLflow wrote it: upgrade MLflow, or move mlruns away")
-        backup = database.with_name(f"mlflow-{revision}.db")
-        say(f"Migrating mlruns/mlflow.db for this MLflow. The old one is kept as {backup.name}.")
-        with tempfile.TemporaryDirectory(dir=database.parent, prefix=".new") as aside:
+            raise InputError("a newer MLflow wrote it: upgrade MLflow, or move it away")
+        backup = _free_name(revision)
+        say(f"Migrating mlflow.db for this MLflow. The old one is kept as mlruns/{backup.name}.")
+        with tempfile.TemporaryDirectory(dir=local_folder(), prefix=".new") as aside:
             old, new = Path(aside) / "old.db", Path(aside) / "new.db"
             with closing(sqlite3.connect(old)) as copy:
                 connection.backup(copy)
@@ -125,6 +142,19 @@ def _upgrade(database: Path) -> None:
             # SQLite writes this in one transaction, and other connections see the change.
             with closing(sqlite3.connect(new)) as migrated:
                 migrated.backup(connection)
+
+
+def _take_over(earlier: Path, database: Path) -> None:
+    """If this is interrupted, it is done again, and adds nothing twice."""
+    _upgrade(earlier)
+    merge(earlier, database)
+    kept = earlier.rename(_free_name("0.2"))
+    say(f"The runs of mlruns/mlflow.db are now in mlflow.db. The old file is mlruns/{kept.name}.")
+
+
+def _free_name(word: str) -> Path:
+    names = (f"mlflow-{word}{f'-{number}' * (number > 1)}.db" for number in count(1))
+    return next(path for name in names if not (path := local_folder() / name).exists())
 
 
 def _follow_move(database: Path) -> None:

@@ -19,8 +19,8 @@ def serve(port: int, open_browser: bool) -> int:
     if uri and uri.startswith("http"):
         print(f"Runs go to the server {mlflow_store.describe()}. Open it in a browser.")
         return 0
-    database = mlflow_store.local_folder() / "mlflow.db"
-    if not uri and not database.exists():
+    database = mlflow_store.local_database()
+    if not (uri or database.exists() or mlflow_store.earlier_database().exists()):
         raise InputError("There are no runs in this folder. Try: catebench experiment=quickstart")
     if _is_open(port):
         raise InputError(f"Port {port} is in use. Type: catebench ui --port {port + 1}")
@@ -30,7 +30,7 @@ def serve(port: int, open_browser: bool) -> int:
     quiet |= {"MLFLOW_ENABLE_AI_GATEWAY": "false", "PYTHONWARNINGS": "ignore"}
     backend = {"MLFLOW_BACKEND_STORE_URI": uri or mlflow_store.sqlite_uri(database)}
     options = ["--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    options += ["--default-artifact-root", str(database.parent / "artifacts")]
+    options += ["--default-artifact-root", str(mlflow_store.local_folder() / "artifacts")]
     options += ["--uvicorn-opts", "--log-level warning"]
     command = [sys.executable, "-m", "mlflow", "server", *options]
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -20,16 +20,23 @@ class Draw:
         sample: The rows to fit on.
         validation: The rows to judge on. Without it, the training rows are predicted held out.
         truth: The true effect of each judged row, where it is known.
+        training_truth: Beside a validation sample, that of each training row.
     """
 
     study: Study
     sample: Sample
     validation: Sample | None = None
     truth: np.ndarray | None = None
+    training_truth: np.ndarray | None = None
 
     @property
     def judged(self) -> Sample:
         return self.sample if self.validation is None else self.validation
+
+    @property
+    def sample_truth(self) -> np.ndarray | None:
+        """The true effect of each row of `sample`, where it is known."""
+        return self.truth if self.validation is None else self.training_truth
 
     def with_covariates(self, names: list[Any]) -> "Draw":
         validation = None if self.validation is None else self.validation.with_covariates(names)
@@ -52,13 +59,18 @@ class Design(Configurable):
     Attributes:
         uses_data: False for a design that makes its own data.
         default_replications: How many draws a Monte Carlo takes unless told otherwise.
+        max_replications: How many it has, if there is an end to them.
         is_monte_carlo: Whether each replication is new data, so that the spread between them is
             sampling error. Any other design is drawn once.
+        is_simulated: Whether another seed gives a Monte Carlo other data, with a planted truth.
+            If not, tuning never sees its truth, and more seeds do not narrow its errors.
     """
 
     uses_data = True
     default_replications = 20
+    max_replications: int | None = None
     is_monte_carlo = True
+    is_simulated = True
 
     def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         """The function from a replication's number to its draw.

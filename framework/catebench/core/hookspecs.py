@@ -39,3 +39,8 @@ def catebench_designs() -> dict[str, Any] | None:
 @hookspec
 def catebench_analyses() -> dict[str, Any] | None:
     """Subclasses of `Analysis`, for `analyses=[NAME]`."""
+
+
+@hookspec
+def catebench_measures() -> dict[str, Any] | None:
+    """Subclasses of `Measure`, for `measures=[NAME]`."""

@@ -21,7 +21,15 @@ HOOKS = {
     "data": "catebench_datasets",
     "design": "catebench_designs",
     "analysis": "catebench_analyses",
+    "measure": "catebench_measures",
 }
+# A cell has any number of these kinds. The key on the right lists their names.
+LISTED = {"analysis": "analyses", "measure": "measures"}
+
+
+def key_prefix(kind: str, name: str) -> str:
+    """What the keys of a plugin's settings start with."""
+    return f"{kind}.{name}" if kind in LISTED else kind
 
 
 @dataclass(frozen=True)
@@ -80,8 +88,7 @@ class Registry:
         for key, value in parameters.items():
             if key not in known:
                 raise unknown(f"parameter of the {kind} '{name}':", key, known)
-            prefix = f"analysis.{name}" if kind == "analysis" else kind
-            check_type(f"{prefix}.{key}", value, known[key])
+            check_type(f"{key_prefix(kind, name)}.{key}", value, known[key])
         return _checked(target(**parameters))
 
     def instance(self, kind: str, given: Any) -> Any:

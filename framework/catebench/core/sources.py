@@ -11,7 +11,7 @@ from pathlib import Path
 
 OWN_PACKAGES = ("catebench", "catebench_plugins")
 # Of our own folders, these only describe a fit. A change there leaves the cached fits valid.
-_AFTER_THE_FIT = {"analyses", "display", "evaluation", "files", "library", "results"}
+_AFTER_THE_FIT = {"analyses", "display", "evaluation", "files", "library", "measures", "results"}
 # The libraries that our own fits use are large, so their versions stand for their source.
 _LIBRARIES = {
     "numpy": "numpy",
@@ -49,6 +49,24 @@ def library_versions() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return versions
+
+
+@cache
+def plugin_versions(module: str) -> dict[str, str]:
+    """Of the installed package that holds an outside plugin, and of those that it imports."""
+    package = module.partition(".")[0]
+    if package in OWN_PACKAGES:
+        return {}
+    imported = {name for path in _source_files(package).values() for name in _imports(path)}
+    owners = _distributions()
+    names = {name for one in {package, *imported} for name in owners.get(one, ())}
+    # An editable installation lists no modules, but its entry point names the plugin.
+    points = metadata.entry_points(group="catebench")
+    names |= {p.dist.name for p in points if p.dist and p.module.partition(".")[0] == package}
+    return {name: metadata.version(name) for name in sorted(names)}
+
+
+_distributions = cache(metadata.packages_distributions)
 
 
 @cache

@@ -12,9 +12,9 @@ _SETTING = re.compile(
     r"""
     (?<![\w=\[,])'[^']*'(?!\w)
     | (?<![\w./\\-])
-      (?: (?P<group>data|estimator|nuisance|design|analysis\.\w+) \. (?P<name>\w+)
+      (?: (?P<group>data|estimator|nuisance|design|(?:analysis|measure)\.\w+) \. (?P<name>\w+)
           (?: \. (?P<entry>\w+) )?
-        | (?P<choice>estimator|nuisance|design|analyses)(?==) )
+        | (?P<choice>estimator|nuisance|design|analyses|measures)(?==) )
       (?: = (?P<value> \[[^\]]*\] | '[^']*' | [\w*+-]+(?:\.\w+)* | \.(?=\ ) ) )?
     """,
     re.VERBOSE,

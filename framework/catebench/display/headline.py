@@ -7,6 +7,7 @@ from catebench.inference.estimands import ESTIMANDS, identified
 from catebench.stats.averages import combined_p, critical_value
 
 _FLOORS = ("constant", "zero")
+_ENOUGH_REPLICATIONS = 10  # for a share to be worth a sentence
 
 
 def effect_sentences(finished: pd.DataFrame) -> list[str]:
@@ -54,6 +55,19 @@ def _heterogeneity(finished: pd.DataFrame) -> list[str]:
     combined = f", combined over {len(p_values)} runs" * (len(p_values) > 1)
     found = "The effect differs between units" if p < 0.05 else "No heterogeneity was detected"
     return [f"{found} ({test}{shown}{combined})."]
+
+
+def inference_sentences(finished: pd.DataFrame) -> list[str]:
+    """How the intervals and the test fared in a Monte Carlo, for the leading estimator."""
+    best = finished.iloc[0].dropna()
+    if "group_coverage" not in best or best["replications"] < _ENOUGH_REPLICATIONS:
+        return []
+    return [
+        f"With {best['name']}, 95% intervals covered the average effect in "
+        f"{best['ate_coverage']:.0%} of the replications, and group effects in "
+        f"{best['group_coverage']:.0%}. The 5% test of heterogeneity rejected in "
+        f"{best['heterogeneity_rejects']:.0%}."
+    ]
 
 
 def against_constant(finished: pd.DataFrame, criterion: str, is_monte_carlo: bool) -> list[str]:

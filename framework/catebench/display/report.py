@@ -8,19 +8,16 @@ from importlib import resources
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from catebench.contracts.analysis import Drawing
-from catebench.display import tables, verdicts
+from catebench.display import comparison, tables, verdicts
 from catebench.results.csv_text import as_csv
+from catebench.results.pooling import pool_seeds
+from catebench.results.standings import criterion
 from catebench.results.stored import StoredRun, StoredSweep
 from catebench.stats.averages import critical_value
 
-_LABELS = {
-    "cate_mse": "Mean squared error against the true CATE",
-    "score_mse_diff": "Error against the doubly robust score, less a constant's",
-}
 _KS = ["ks_max", "ks_max_p", "ks_1", "ks_1_p", "ks_0", "ks_0_p"]
 _KS_CAPTION = (
     "Kolmogorov-Smirnov tests that the CATEs explain the whole difference between the outcome "
@@ -31,17 +28,21 @@ _KS_CAPTION = (
 
 def sweep_files(sweep: StoredSweep) -> dict[str, bytes]:
     """All that a results folder holds about its runs together, by file name."""
-    contests, ks = list(sweep.contests()), _ks_table(sweep)
+    pooled, ks = pool_seeds(sweep), _ks_table(sweep)
+    exhibits = comparison.exhibits(pooled)
     shown: dict[bytes, str] = {}
     page = _template().render(
         name=sweep.name,
-        overall=_overall(contests),
-        contests=[_contest(runs, board, len(contests)) for runs, board in contests],
+        overall=comparison.overall_verdict(pooled),
+        exhibits=exhibits,
+        contests=[_contest(runs, board) for runs, board in pooled.contests()],
         ks=ks,
         ks_caption=_KS_CAPTION,
-        runs=[_run(run, shown) for runs, _ in contests for run in runs],
+        runs=[_run(run, shown) for runs, _ in sweep.contests() for run in runs],
     )
     files = {"leaderboard.csv": as_csv(sweep.board).encode(), "report.html": page.encode()}
+    for exhibit in exhibits:
+        files |= exhibit.files
     if ks is not None:
         synthetic = any(run.record["synthetic"] for run in sweep.runs)
         files |= tables.table_files("ks", ks, "Synthetic outcomes. " * synthetic + _KS_CAPTION, "")
@@ -51,68 +52,36 @@ def sweep_files(sweep: StoredSweep) -> dict[str, bytes]:
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["cell"] = tables.cell_text
+    environment.filters["embedded"] = _embedded
     source = resources.files("catebench.display") / "report.html"
     return environment.from_string(source.read_text(encoding="utf-8"))
 
 
-def _contest(runs: list[StoredRun], board: pd.DataFrame, count: int) -> dict[str, Any]:
-    images = []
+def _contest(runs: list[StoredRun], board: pd.DataFrame) -> dict[str, Any]:
+    image = None
     if len(points := _points(runs, board)) > 1:
         from catebench.display import sweep_figures
 
-        label, synthetic = _LABELS[verdicts.criterion(board)], runs[0].record["synthetic"]
+        label, synthetic = comparison.LABELS[criterion(board)], runs[0].record["synthetic"]
         bars = partial(sweep_figures.draw_leaderboard, label=f"{label},\nwith 95% intervals")
-        images.append(_image(bars, points, synthetic))
-        if count <= 2:
-            against_time = partial(sweep_figures.draw_error_against_time, label=label)
-            images.append(_image(against_time, points, synthetic))
+        image = _image(bars, points, synthetic)
     return {
         "heading": verdicts.heading(runs),
         "verdict": verdicts.verdict(runs, board),
         "notes": verdicts.notes(runs),
         "table": verdicts.summary_table(runs, board),
-        "images": images,
+        "image": image,
     }
 
 
 def _points(runs: list[StoredRun], board: pd.DataFrame) -> pd.DataFrame:
-    key = verdicts.criterion(board)
-    wanted = [key, f"{key}_se", "fit_seconds", "tied_with_best", "replications", "n_clusters"]
+    key = criterion(board)
+    wanted = [key, f"{key}_se", "tied_with_best", "replications", "n_clusters"]
     board = board.reindex(columns=wanted).assign(name=verdicts.names(runs)).dropna(subset=key)
     units = board["replications" if runs[0].record["is_monte_carlo"] else "n_clusters"]
     margin = board[f"{key}_se"] * [critical_value(0.95, count - 1) for count in units]
-    points = {"name": board["name"], "error": board[key], "seconds": board["fit_seconds"]}
+    points = {"name": board["name"], "error": board[key]}
     return pd.DataFrame(points | {"margin": margin, "leads": board["tied_with_best"].ne(False)})
-
-
-def _overall(contests: list[tuple[list[StoredRun], pd.DataFrame]]) -> dict[str, Any] | None:
-    """Estimators by designs, over the contests that have a truth."""
-    scored = {
-        verdicts.heading(runs).removesuffix(" (synthetic outcomes)"): _points(runs, board)
-        for runs, board in contests
-        if verdicts.criterion(board) == "cate_mse"
-    }
-    if len(scored) < 2:
-        return None
-    from catebench.display import sweep_figures
-
-    points = pd.concat(scored, names=["design"]).reset_index()
-    errors = points.pivot_table("error", "design", "name", sort=False).clip(lower=1e-300)
-    ratios = errors.div(errors.min(axis=1), axis=0)
-    typical = np.exp(np.log(ratios).mean()).sort_values()
-    seconds = points.groupby("name")["seconds"].mean()[typical.index]
-    summary = pd.DataFrame({"error": typical, "seconds": seconds}).rename_axis("name").reset_index()
-    label = "cate_mse over the best's, geometric mean"
-    complete = typical[ratios.notna().all()[typical.index]]
-    ranked = ", ".join(f"{name} ({ratio:.2f})" for name, ratio in complete.head(3).items())
-    ratios.index = [text.split("design ")[-1].split(", ")[0] for text in ratios.index]
-    return {
-        "verdict": f"Over {len(scored)} designs, by error as a multiple of the best's: {ranked}.",
-        "images": [
-            _image(sweep_figures.draw_grid, ratios[typical.index], True),
-            _image(partial(sweep_figures.draw_error_against_time, label=label), summary, True),
-        ],
-    }
 
 
 def _ks_table(sweep: StoredSweep) -> pd.DataFrame | None:

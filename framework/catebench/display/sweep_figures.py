@@ -1,11 +1,18 @@
 """The figures that compare the cells of a sweep."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from catebench.display.drawing import BLUE, GREY
+from catebench.display.drawing import BLUE, GREY, PALETTE, wrapped
+
+MAX_PANELS = 36
+_MARKERS = "osD^vPX"
 
 
 def draw_leaderboard(figure: Figure, table: pd.DataFrame, label: str) -> None:
@@ -26,26 +33,48 @@ def draw_leaderboard(figure: Figure, table: pd.DataFrame, label: str) -> None:
 def draw_error_against_time(figure: Figure, table: pd.DataFrame, label: str) -> None:
     axes = figure.subplots()
     for index, row in enumerate(table.itertuples()):
-        seconds, marker = max(row.seconds, 1e-3), "osD^vP"[index // 7 % 6]
-        axes.plot(seconds, row.error, marker, markersize=7, label=row.name)
-    axes.set(
-        xscale="log", xlabel="Processor seconds per fit, without shared nuisances", ylabel=label
-    )
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+        seconds, marker = max(row.seconds, 1e-3), _MARKERS[(index + index // 7) % 7]
+        axes.plot(seconds, row.error, marker, markersize=7, label=row.estimator)
+    axes.set(xlabel="Processor seconds per fit, without shared nuisances", ylabel=label)
+    _logarithmic(axes, axes.xaxis)
+    if 0 < 10 * table["error"].min() <= table["error"].max():
+        _logarithmic(axes, axes.yaxis)
     figure.legend(loc="outside right center", fontsize=7)
 
 
-def draw_grid(figure: Figure, table: pd.DataFrame) -> None:
-    """Each cell's error as a multiple of the best in its row."""
-    figure.set_size_inches(3 + 0.7 * table.shape[1], 1.8 + 0.32 * len(table))
-    axes, values = figure.subplots(), table.to_numpy(float)
-    shade = np.log10(np.clip(values, 1, 100))
-    axes.imshow(shade, cmap="cividis_r", vmin=0, vmax=1.5, aspect="auto")
-    for (row, column), value in np.ndenumerate(values):
-        colour = "white" if shade[row, column] > 0.7 else "black"
-        text = "" if np.isnan(value) else f"{value:.2f}" if value < 10 else f"{value:.0f}"
-        axes.text(column, row, text, ha="center", va="center", color=colour)
-    axes.set_xticks(range(table.shape[1]), table.columns, rotation=35, ha="right")
-    axes.set_yticks(range(len(table)), table.index)
-    axes.set_title("cate_mse as a multiple of the best in the row")
+def draw_curves(figure: Figure, table: pd.DataFrame, key: str, labels: dict[str, str]) -> None:
+    """A panel per design, and a line per estimator along `value`."""
+    designs, names = table["design"].unique()[:MAX_PANELS], list(table["estimator"].unique())
+    columns = min(len(designs), 2 if len(designs) == 4 else 3)
+    rows = -(-len(designs) // columns)
+    figure.set_size_inches(max(6.4, 2.9 * columns), 1 + 2.6 * rows + 0.2 * -(-len(names) // 3))
+    handles: dict[str, Any] = {}
+    for place, design in enumerate(designs, start=1):
+        axes, panel = figure.add_subplot(rows, columns, place), table[table["design"] == design]
+        for name, line in panel.sort_values("value").groupby("estimator"):
+            number = names.index(name)
+            colour, marker = PALETTE[number % 7], _MARKERS[(number + number // 7) % 7]
+            if line["value"].isna().all():
+                handles[name] = axes.axhline(line["error"].iloc[0], color=colour, linestyle="--")
+            else:
+                points = line["value"], line["error"], line["se"].fillna(0)
+                handles[name] = axes.errorbar(*points, color=colour, marker=marker, markersize=4)
+        values = np.unique(panel["value"].dropna())
+        for axis, shown in [(axes.xaxis, values), (axes.yaxis, panel["error"])]:
+            if 0 < 4 * shown.min() <= shown.max():
+                _logarithmic(axes, axis)
+        if len(values) <= 6:
+            axes.set_xticks(values)
+        axes.set(title=wrapped(design, 36), xlabel=key)
+        if place % columns == 1 % columns or table["criterion"].nunique() > 1:
+            axes.set_ylabel(wrapped(labels[panel["criterion"].iloc[0]], 30))
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=3)
+
+
+def _logarithmic(axes: Axes, axis: Axis) -> None:
+    """With plain numbers at its ticks."""
+    axes.set(**{"xscale" if axis is axes.xaxis else "yscale": "log"})
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if x >= 1000 else f"{x:g}"))
+    axis.set_minor_formatter(NullFormatter())

@@ -1,7 +1,7 @@
 """Tables as CSV, Markdown and LaTeX. A user's names and labels stay text in all three."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -57,21 +57,23 @@ def cell_text(cell: Any) -> str:
     return "" if np.ndim(cell) == 0 and pd.isna(cell) else " ".join(str(cell).split())
 
 
-def as_markdown(table: pd.DataFrame, caption: str) -> str:
+def as_markdown(table: pd.DataFrame, caption: str, bold: np.ndarray | None = None) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|$&~#!]", r"\\\g<0>", text)
 
-    header, *body = ([escaped(cell) for cell in row] for row in _rows(table))
+    header, *body = _rows(table, escaped, bold, "**{}**")
     rule = ["---:" if side == "r" else "---" for side in _sides(table)]
     lines = ["| " + " | ".join(row) + " |" for row in (header, rule, *body)]
     return "\n".join([escaped(cell_text(caption)), "", *lines, ""])
 
 
-def as_latex(table: pd.DataFrame, caption: str) -> str:
+def as_latex(table: pd.DataFrame, caption: str, bold: np.ndarray | None = None) -> str:
     def escaped(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in text)
 
-    header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in _rows(table))
+    header, *body = (
+        " & ".join(row) + r" \\" for row in _rows(table, escaped, bold, r"\textbf{{{}}}")
+    )
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}\centering\small",
@@ -84,9 +86,15 @@ def as_latex(table: pd.DataFrame, caption: str) -> str:
     return "\n".join([*lines, ""])
 
 
-def _rows(table: pd.DataFrame) -> list[list[str]]:
-    header = [cell_text(name).replace("_", " ") for name in table.columns]
-    return [header, *([cell_text(cell) for cell in row] for row in table.itertuples(index=False))]
+def _rows(
+    table: pd.DataFrame, escaped: Callable[[str], str], bold: np.ndarray | None, markup: str
+) -> list[list[str]]:
+    """With a mask of `bold` cells, the columns are estimators, whose names stay as they are."""
+    names = [cell_text(name).replace("_", " " if bold is None else "_") for name in table.columns]
+    body = [[escaped(cell_text(cell)) for cell in row] for row in table.itertuples(index=False)]
+    for row, column in () if bold is None else np.argwhere(bold):
+        body[row][column] = markup.format(body[row][column])
+    return [list(map(escaped, names)), *body]
 
 
 def _sides(table: pd.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ import pandas as pd
 from catebench.display import headline
 from catebench.display.tables import cell_text
 from catebench.results.labels import run_title
+from catebench.results.standings import criterion
 from catebench.results.stored import StoredRun
 
 # This one runs unasked, and many estimators have no tables. The run's own note still says so.
@@ -21,7 +22,8 @@ def heading(runs: list[StoredRun]) -> str:
         shared.pop("replications", None)
     parts = [record["data_title"], f"design {run_title(shared)}"]
     if record["is_monte_carlo"]:
-        parts.append(f"{record['parameters']['replications']} replications")
+        seeds = f" with each of {len(runs[0].folders)} seeds" * (len(runs[0].folders) > 1)
+        parts.append(f"{record['parameters']['replications']} replications{seeds}")
     synthetic = any(run.record["synthetic"] for run in runs)
     return ", ".join(filter(None, parts)) + " (synthetic outcomes)" * synthetic
 
@@ -35,11 +37,6 @@ def names(runs: list[StoredRun]) -> list[str]:
         f"{run.labels['estimator']} ({detail})" if detail else run.labels["estimator"]
         for run, detail in zip(runs, details, strict=True)
     ]
-
-
-def criterion(board: pd.DataFrame) -> str:
-    has_truth = "cate_mse" in board and board["cate_mse"].notna().any()
-    return "cate_mse" if has_truth else "score_mse_diff"
 
 
 def summary_table(runs: list[StoredRun], board: pd.DataFrame) -> pd.DataFrame:
@@ -69,6 +66,7 @@ def verdict(runs: list[StoredRun], board: pd.DataFrame) -> list[str]:
     best, lines = finished.iloc[0], []
     if runs[0].record["is_monte_carlo"]:
         lines.append("The effect here is planted, so it says nothing of real heterogeneity.")
+        lines += headline.inference_sentences(finished)
     else:
         lines += headline.effect_sentences(finished)
     if len(finished) > 1:
@@ -88,7 +86,10 @@ def verdict(runs: list[StoredRun], board: pd.DataFrame) -> list[str]:
 def notes(runs: list[StoredRun]) -> list[str]:
     grouped: dict[str, list[str]] = {}
     for name, run in zip(names(runs), runs, strict=True):
-        for note in filter(None, [run.record["reason"], *run.record["notes"]]):
+        reason = run.record["reason"]
+        if "traceback.txt" in run.record.get("files", ()):
+            reason += f" See {run.folder.name}/traceback.txt."
+        for note in filter(None, [reason, *run.record["notes"]]):
             if not note.startswith(_NOT_NEWS):
                 grouped.setdefault(note, []).append(name)
     left_out = runs[0].record["left_out"].items()

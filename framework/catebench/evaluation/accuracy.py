@@ -7,7 +7,7 @@ import numpy as np
 from catebench.contracts.analysis import Findings
 from catebench.contracts.design import Draw
 from catebench.core.fingerprint import fingerprint
-from catebench.evaluation.measures import accuracy_table
+from catebench.evaluation.losses import accuracy_table
 from catebench.stats.averages import weighted_mean
 
 _SAME_UNITS = (

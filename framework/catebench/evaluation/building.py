@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from catebench.contracts.design import Design
 from catebench.contracts.estimator import CateEstimator
 from catebench.core.configurable import Configurable
 from catebench.core.errors import InputError, NotInstalled, Unsupported
@@ -40,6 +41,11 @@ def load_study(section: Section) -> Study:
     return _load_study(json.dumps(section))
 
 
+def design_of(section: Section) -> Design:
+    """For its tags. A design that reads files counts them once for all cells."""
+    return _design_of(json.dumps(section))
+
+
 def checked_key(kind: str, section: Section) -> str:
     """The hash of a section's plugin or study, whose settings have passed their checks."""
     return _checked_key(kind, json.dumps(section))
@@ -62,6 +68,7 @@ def forget() -> None:
     """Read the data and the plugins' files again when they are next needed."""
     _load_study.cache_clear()
     _checked_key.cache_clear()
+    _design_of.cache_clear()
 
 
 def name_of(kind: str, plugin: object) -> str:
@@ -117,6 +124,11 @@ def _is_text_array(value: Any) -> bool:
 @cache
 def _checked_key(kind: str, text: str) -> str:
     return key_of(_load_study(text) if kind == "data" else build(kind, json.loads(text)))
+
+
+@lru_cache(maxsize=64)
+def _design_of(text: str) -> Design:
+    return build("design", json.loads(text))
 
 
 def _registered(kind: str, section: Section) -> Any:

@@ -1,6 +1,6 @@
 """One cell of a sweep in, one Result out."""
 
-import errno
+import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ import pandas as pd
 from catebench.contracts.analysis import Analysis, Findings
 from catebench.contracts.design import Design, DesignInput, Draw
 from catebench.contracts.estimator import CateEstimator
+from catebench.contracts.measure import Measure
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.cache import Cache
 from catebench.core.errors import Unsupported
@@ -18,11 +19,12 @@ from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
 from catebench.data.sample import Sample
 from catebench.data.study import Study
-from catebench.evaluation import measures
+from catebench.evaluation import losses
 from catebench.evaluation.accuracy import Accuracy
 from catebench.evaluation.average_effects import study_findings
 from catebench.evaluation.building import name_of
-from catebench.evaluation.result import Result, describe
+from catebench.evaluation.measuring import Measuring
+from catebench.evaluation.result import Result, describe, raise_disk_errors
 from catebench.fitting.bootstrap import Bootstrap, Progress
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner
@@ -48,10 +50,16 @@ class Cell:
     splits: int | None = None
     cache: Cache = field(default_factory=Cache)
     progress: Progress = lambda *_: None
+    measures: Sequence[Measure] = ()
+    store_predictions: bool = False  # of a Monte Carlo; those of observed data always are
+    is_tuning: bool = False  # Then it sees no real truth, and none of the rows that judge others.
+    on_replication: Callable[[int, dict[str, float]], None] = lambda *_: None
 
     def draw(self, replication: int) -> Draw:
         with self.cache.watching(self.design):
             draw = self._draws(replication)
+        if self.is_tuning and not (self.design.is_monte_carlo and self.design.is_simulated):
+            draw = Draw(draw.study, draw.sample)
         return draw.with_covariates(draw.study.covariate_set(self.covariates))
 
     def run(self, start: int = 0) -> Result:
@@ -60,30 +68,33 @@ class Cell:
         Cells that run side by side `start` at different replications, so that one does not wait
         for the nuisances that another is fitting. The result is the same.
         """
+        started = time.time()
         try:
-            return self._run(start)
+            result = self._run(start)
         except Unsupported as reason:
-            return Result("skipped", describe(reason), error=reason)
+            result = Result("skipped", describe(reason), error=reason)
         except (Exception, SystemExit) as error:
-            _raise_disk_errors(error)
-            return Result("failed", describe(error), traceback=traceback.format_exc(), error=error)
+            raise_disk_errors(error)
+            result = Result("failed", describe(error), error=error)
+            result.traceback = traceback.format_exc()
+        return replace(result, started=started, ended=time.time())
 
     def fill_cache(self, shard: int, shards: int) -> None:
         """Compute one share of the fits, for `run` to find. It is `run` that records failures."""
         try:
             for replication in range(shard, self._count, shards):
-                self._replicate(replication)
+                self._measuring().of(self._replicate(replication)[0])
             if self.refit and any(analysis.uses_bootstrap for analysis in self.analyses):
                 bootstrap = self._bootstrap(Fit(self.estimator, self.draw(0)))
                 for _ in bootstrap.draws(range(shard, self.bootstrap, shards)):
                     pass
         except (Exception, SystemExit) as error:
-            _raise_disk_errors(error)
+            raise_disk_errors(error)
 
     def _run(self, start: int) -> Result:
         rows: dict[int, dict[str, float]] = {}
         errors: dict[int, Exception] = {}
-        accuracy, first = Accuracy(), None
+        accuracy, measuring, first, predictions = Accuracy(), self._measuring(), None, {}
         for step in range(self._count):
             replication = (start + step) % self._count
             if self._count > 1:
@@ -91,19 +102,25 @@ class Cell:
             try:
                 fit, rows[replication] = self._replicate(replication)
             except Exception as error:
-                _raise_disk_errors(error)
+                raise_disk_errors(error)
                 if isinstance(error, Unsupported):
                     raise
                 errors[replication] = error
             else:
+                rows[replication] = measuring.of(fit) | rows[replication]
+                self.on_replication(replication, rows[replication])
                 accuracy.add(replication, fit.draw, fit.arrays["effects"])
+                if self.store_predictions:
+                    predictions[replication] = _by_row(fit).assign(truth=fit.draw.truth)
                 if replication == min(rows):
                     first = fit
         if first is None:
             raise errors[min(errors)]
 
         table = pd.DataFrame.from_dict(rows, orient="index").sort_index()
-        result = Result(findings=_summary(table), synthetic=first.draw.study.synthetic, fit=first)
+        table = table.drop(columns=measuring.incomplete, errors="ignore")
+        findings = _summary(table, [*_WITH_ERROR, *measuring.names])
+        result = Result(findings=findings, synthetic=first.draw.study.synthetic, fit=first)
         result.left_out = dict(first.draw.sample.left_out)
         result.draws = _draws_hash(first.draw) if 0 in rows else ""
         result.findings.update(accuracy.findings())
@@ -112,11 +129,16 @@ class Cell:
         if errors:
             reason = describe(errors[min(errors)])
             result.reason = f"{len(errors)} of {self._count} replications failed. {reason}"
+            result.traceback = "".join(traceback.format_exception(errors[min(errors)]))
+        measuring.report(result)
         if self.design.is_monte_carlo:
             criterion = table["cate_mse" if "cate_mse" in table else "score_mse"]
             result.losses = criterion.reindex(range(self._count)).to_numpy()
+            if predictions:
+                stacked = pd.concat(predictions, names=["replication"]).sort_index()
+                result.predictions = stacked.reset_index()
         else:
-            result.losses = measures.cluster_losses(first)
+            result.losses = losses.cluster_losses(first)
             result.predictions = _in_input_order(first)
             # Nothing guards this part: without it, the headline could lead with a wrong effect.
             result.findings.update(study_findings(first.draw))
@@ -133,10 +155,13 @@ class Cell:
         announce("fitting the nuisances", 0, 0)
         fit = Fit(self.estimator, self.draw(replication))
         # The shared nuisances come first, so that no estimator's time includes them.
-        shared = measures.sample_measures(fit.draw.sample)
+        shared = losses.sample_measures(fit.draw.sample)
         _ = fit.draw.sample.outcome_mean
         announce("fitting the estimator", 0, 0)
-        return fit, shared | measures.fit_measures(fit)
+        return fit, shared | losses.fit_measures(fit)
+
+    def _measuring(self) -> Measuring:
+        return Measuring(self.measures, self.splits, self.design.is_monte_carlo)
 
     def _analyse(self, fit: Fit, result: Result) -> None:
         if not self.analyses:
@@ -152,7 +177,7 @@ class Cell:
                 why = describe(reason) or "It needs something that this run does not have."
                 result.findings.notes.append(f"{title} does not apply. {why}")
             except (Exception, SystemExit) as error:
-                _raise_disk_errors(error)
+                raise_disk_errors(error)
                 result.lose(title, error)
 
     def _bootstrap(self, fit: Fit) -> Bootstrap:
@@ -167,13 +192,13 @@ class Cell:
         return self.design.prepare(DesignInput(self.study, self.seed, adopt))
 
 
-def _summary(table: pd.DataFrame) -> Findings:
+def _summary(table: pd.DataFrame, with_error: list[str]) -> Findings:
     findings = Findings({name: float(column.mean()) for name, column in table.items()})
     findings.metrics["replications"] = len(table)
     if len(table) > 1:
         numbered = table.rename_axis("replication").reset_index()
         findings.add("replications", numbered, "The measures of each replication.")
-        for name in table.columns.intersection(_WITH_ERROR):
+        for name in table.columns.intersection(with_error):
             findings.metrics[f"{name}_se"] = float(table[name].sem())
     return findings
 
@@ -192,17 +217,14 @@ def _draws_hash(draw: Draw) -> str:
     return fingerprint(draw.sample.data_hash, draw.judged.data_hash, target)
 
 
-def _in_input_order(fit: Fit) -> pd.DataFrame:
+def _by_row(fit: Fit) -> pd.DataFrame:
     sample = fit.draw.judged
     columns: dict[str, Iterable[float]] = {"cate": fit.arrays["effects"]}
     if "std" in fit.arrays:
         columns["cate_se"] = fit.arrays["std"]
     columns |= {"propensity": sample.propensity, "dr_score": sample.dr_score}
-    table = pd.DataFrame(columns, index=sample.rows).reindex(range(len(fit.draw.study.frame)))
-    return table.set_axis(table.index + 1).rename_axis("row").reset_index()
+    return pd.DataFrame(columns, index=pd.Index(sample.rows + 1, name="row"))
 
 
-def _raise_disk_errors(error: BaseException) -> None:
-    """A full or read-only disk is no fault of the cell, and would fail all the others too."""
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
-        raise error
+def _in_input_order(fit: Fit) -> pd.DataFrame:
+    return _by_row(fit).reindex(range(1, len(fit.draw.study.frame) + 1)).reset_index()

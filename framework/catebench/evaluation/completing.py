@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any
 
 from catebench.core.errors import InputError, NotInstalled
-from catebench.core.registry import defaults, registry
+from catebench.core.registry import LISTED, defaults, key_prefix, registry
 from catebench.core.setting_checks import MAX_TREES, require_count, require_switch
-from catebench.evaluation.building import STUDY_KEYS, Section, is_plain, section_of
+from catebench.evaluation.building import STUDY_KEYS, Section, design_of, is_plain, section_of
 from catebench.evaluation.settings import GROUPS
 
 MAX_SPLITS = 100
@@ -24,7 +24,8 @@ _OPTIONAL = ("replications", "splits", "refit_trees")
 def complete(config: dict[str, Any], given: Mapping[str, Any] = {}) -> dict[str, Any]:
     """Fill in each plugin's defaults, and drop the settings that belong to other plugins.
 
-    `given` holds the plugins that Python handed over as objects, as in `CellSettings`.
+    `given` holds the plugins that Python handed over as objects, as in `CellSettings`. A setting
+    that is aimed at one plugin, as `estimator.tree.min_leaf` is, wins over a general one.
     """
 
     def section(kind: str, name: str, settings: Any, prefix: str) -> Section:
@@ -32,21 +33,30 @@ def complete(config: dict[str, Any], given: Mapping[str, Any] = {}) -> dict[str,
             return section_of(kind, given[prefix]) | {"name": name}
         if not isinstance(settings, dict):
             raise InputError(f"{prefix} takes named entries, as in {prefix}.KEY=VALUE.")
-        own, known = _defaults(kind, name), accepted_keys(kind, name)
+        own, known = plugin_defaults(kind, name), accepted_keys(kind, name)
+        aimed = settings.get(name) if kind in GROUPS and name not in known else None
+        settings = settings | (aimed if isinstance(aimed, dict) else {})
         merged = own | {key: value for key, value in settings.items() if key in known}
         # Defaults that are not plain values stay with the plugin.
         return {"name": name} | {key: value for key, value in merged.items() if is_plain(value)}
 
-    require_switch("refit", config["refit"])
+    for key in ("refit", "store_predictions"):
+        require_switch(key, config[key])
     for key, (low, high) in _RANGES.items():
         if config[key] is not None or key not in _OPTIONAL:
             require_count(key, config[key], low, high)
     values = {key: config[key] for key in ("seed", "splits", "bootstrap", "refit", "refit_trees")}
+    values["store_predictions"] = config["store_predictions"]
     for kind in GROUPS:
         values[kind] = section(kind, config[kind]["name"], config[kind], kind)
 
-    design = given.get("design") or registry().load("design", config["design"]["name"])
+    design = given.get("design") or design_of(values["design"])
     values["replications"] = config["replications"] or design.default_replications
+    if values["replications"] > (most := design.max_replications or values["replications"]):
+        raise InputError(
+            f"replications is {values['replications']}, but design={config['design']['name']} "
+            f"has {most}. Lower it, or leave it out to use them all."
+        )
     if not design.is_monte_carlo:
         values["replications"] = 1
         if config["replications"] and not config["splits"]:
@@ -54,20 +64,21 @@ def complete(config: dict[str, Any], given: Mapping[str, Any] = {}) -> dict[str,
     if not design.uses_data:
         values["data"] = None
 
-    listed = config["analyses"] if isinstance(config["analyses"], list) else [config["analyses"]]
-    values["analyses"] = list(dict.fromkeys(str(name) for name in listed if name is not None))
-    values["analysis"] = {}
-    for name in values["analyses"]:
-        settings = section("analysis", name, config["analysis"].get(name, {}), f"analysis.{name}")
-        values["analysis"][name] = {key: v for key, v in settings.items() if key != "name"}
+    for kind, plural in LISTED.items():
+        listed = config[plural] if isinstance(config[plural], list) else [config[plural]]
+        values[plural] = list(dict.fromkeys(str(name) for name in listed if name is not None))
+        values[kind] = {}
+        for name in values[plural]:
+            settings = section(kind, name, config[kind].get(name, {}), key_prefix(kind, name))
+            values[kind][name] = {key: v for key, v in settings.items() if key != "name"}
     return values
 
 
 def accepted_keys(kind: str, name: str) -> list[str]:
-    return [*_defaults(kind, name), *(STUDY_KEYS if kind == "data" else ())]
+    return [*plugin_defaults(kind, name), *(STUDY_KEYS if kind == "data" else ())]
 
 
-def _defaults(kind: str, name: str) -> dict[str, Any]:
+def plugin_defaults(kind: str, name: str) -> dict[str, Any]:
     try:
         return _defaults_of(registry().load(kind, name))
     except NotInstalled:

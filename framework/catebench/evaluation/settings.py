@@ -1,15 +1,19 @@
 """A cell's settings as plain values: what is stored with a run, and names its folder."""
 
+import copy
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
+from pathlib import Path
 from typing import Any
 
+from catebench.contracts.design import Design
 from catebench.core.fingerprint import fingerprint
 from catebench.core.paths import located
-from catebench.core.registry import registry
+from catebench.core.registry import LISTED, key_prefix
 from catebench.core.sources import own_code, package_code
 from catebench.data.study import Study
 from catebench.evaluation import building
@@ -25,11 +29,14 @@ class CellSettings:
     """A plugin's section holds its `name` and every parameter. `data` is None where unused.
 
     `given` holds what Python handed over as an object, under `data`, `estimator`, `nuisance`,
-    `design` or `analysis.NAME`. All else is built from its section.
+    `design`, `analysis.NAME` or `measure.NAME`. All else is built from its section.
+    `shown` holds what to store in place of a setting that came from the environment, by its key.
+    A tuned cell's `values` list the keys that were chosen for it under `tuned`.
     """
 
     values: dict[str, Any]
     given: Mapping[str, Any] = field(default_factory=dict)
+    shown: Mapping[str, Any] = field(default_factory=dict)
 
     def __getitem__(self, key: str) -> Any:
         return self.values[key]
@@ -39,9 +46,12 @@ class CellSettings:
         return self["data"] and (self.given.get("data") or building.load_study(self["data"]))
 
     @property
+    def design(self) -> Design:
+        return self.given.get("design") or building.design_of(self["design"])
+
+    @property
     def is_monte_carlo(self) -> bool:
-        design = self.given.get("design") or registry().load("design", self["design"]["name"])
-        return bool(design.is_monte_carlo)
+        return bool(self.design.is_monte_carlo)
 
     def cell(self, **extras: Any) -> Cell:
         built = {
@@ -49,13 +59,14 @@ class CellSettings:
             for prefix, (kind, section) in self._sections().items()
             if kind != "data"
         }
-        plain = ("covariates", "seed", *COUNTS, "refit", "refit_trees")
+        plain = ("covariates", "seed", *COUNTS, "refit", "refit_trees", "store_predictions")
         return Cell(
             self.study,
             built["design"],
             built["estimator"],
             learner=built["nuisance"],
             analyses=[built[f"analysis.{name}"] for name in self["analyses"]],
+            measures=[built[f"measure.{name}"] for name in self["measures"]],
             **{key: self[key] for key in plain},
             **extras,
         )
@@ -71,27 +82,51 @@ class CellSettings:
 
     def sources(self) -> str:
         """A hash of the data and the code as this process has read them."""
-        modules = [
-            building.module_of(kind, section["name"])
-            for kind, section in self._sections().values()
+        data = self._part_keys().get("data")
+        return fingerprint(data, own_code(fits_only=False), *map(package_code, self.modules))
+
+    @property
+    def modules(self) -> list[str]:
+        """Those that define its plugins."""
+        return [
+            type(self.given[prefix]).__module__
+            if prefix in self.given
+            else building.module_of(kind, section["name"])
+            for prefix, (kind, section) in self._sections().items()
             if kind != "data"
         ]
-        data = self._part_keys().get("data")
-        return fingerprint(data, own_code(fits_only=False), *map(package_code, modules))
 
     def as_experiment(self) -> dict[str, Any]:
         """The settings in the form of an experiment file, which runs this cell again."""
-        values = {k: v for k, v in self.values.items() if v is not None and k != "label"}
+        own = ("label", "tuned")
+        values = {k: v for k, v in self.values.items() if v is not None and k not in own}
         if not self.is_monte_carlo:
             del values["replications"]  # Given again, it would set `splits`.
+        values = self.overlaid(escaped(values), self.shown)
         groups = [key for key in GROUPS if key in values]
         return {"defaults": [{f"override /{key}": values[key]["name"]} for key in groups], **values}
+
+    @staticmethod
+    def overlaid(values: dict[str, Any], by_key: Mapping[str, Any]) -> dict[str, Any]:
+        values = copy.deepcopy(values) if by_key else values
+        for key, text in by_key.items():
+            *parents, last = key.split(".")
+            reduce(getitem, parents, values)[last] = text
+        return values
+
+    def masked(self, text: str) -> str:
+        """A message or a title, without the texts and file names that the environment gave."""
+        for key, shown in self.shown.items():
+            if isinstance(value := self.flat[key], str):
+                for secret in {value, Path(value).name} - {""}:
+                    text = text if secret in str(shown) else text.replace(secret, str(shown))
+        return text
 
     @cached_property
     def flat(self) -> dict[str, Any]:
         """By the keys of the command line."""
         flat = {}
-        for key, value in _flatten(self.values).items():
+        for key, value in flatten(self.values).items():
             group, _, rest = key.partition(".")
             flat[group if rest == "name" else key] = value
         return flat
@@ -105,7 +140,7 @@ class CellSettings:
         """The same for other counts; any other setting gives another name."""
         words = [self["estimator"]["name"], self["covariates"], self["design"]["name"]]
         readable = re.sub(r"[^A-Za-z0-9_-]+", "_", "-".join(words))[:80]
-        ignored = (*COUNTS, "estimator.n_jobs")
+        ignored = (*COUNTS, "estimator.n_jobs", "store_predictions", *self.values.get("tuned", ()))
         return f"{readable}-{self._hash([key for key in self.flat if key not in ignored])[:8]}"
 
     @cached_property
@@ -137,8 +172,9 @@ class CellSettings:
     def _sections(self) -> dict[str, tuple[str, Section]]:
         """The data come last, because a plugin's settings are quicker to check."""
         sections = {kind: (kind, self[kind]) for kind in GROUPS[1:]}
-        for name in self["analyses"]:
-            sections[f"analysis.{name}"] = "analysis", {"name": name, **self["analysis"][name]}
+        for kind, plural in LISTED.items():
+            for name in self[plural]:
+                sections[key_prefix(kind, name)] = kind, {"name": name, **self[kind][name]}
         return sections | ({"data": ("data", self["data"])} if self["data"] else {})
 
     def _hash(self, keys: list[str]) -> str:
@@ -149,9 +185,18 @@ class CellSettings:
         return fingerprint(json.dumps(chosen, sort_keys=True))
 
 
-def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def escaped(value: Any) -> Any:
+    """With every text written so that Hydra reads it as text, and not as an interpolation."""
+    if isinstance(value, dict):
+        return {key: escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [escaped(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         is_section = isinstance(value, dict)
-        flat |= _flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+        flat |= flatten(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
     return flat

@@ -29,20 +29,28 @@ class Fit:
 
     @cached_property
     def arrays(self) -> Arrays:
-        """`effects`, the `std` where there is one, and the processor `seconds` that they took."""
+        """`effects`, the `std` where there is one, and the processor `seconds` that they took.
+
+        Where the training rows have a truth, `in_sample` holds the model's predictions for them.
+        """
         draw = self.draw
         judged = None if draw.validation is None else draw.validation.data_hash
-        key = fingerprint(self.estimator, draw.sample.key, judged, self.with_std)
+        key = fingerprint(self.estimator, draw.sample.key, judged, self.with_std, self._is_scored)
         return draw.sample.cache.get(key, self._predict, by=self.estimator)
 
     def held_out(self, bootstrap: Iterable[HeldOut] = (), splits: Iterable[Split] = ()) -> HeldOut:
         draw, folds = self.draw, self.estimator.held_out_folds
         fold = draw.sample.folds(folds) if folds and draw.validation is None else None
         effects, std = self.arrays["effects"], self.arrays.get("std")
+        splits = splits if draw.validation is None else ()
         parts = effects, std, fold, lambda: self.model, bootstrap
         return HeldOut(
             draw.study, draw.judged, *parts, is_cross_fitted=draw.validation is None, splits=splits
         )
+
+    @property
+    def _is_scored(self) -> bool:
+        return self.with_std and self.draw.sample_truth is not None
 
     def _predict(self) -> Arrays:
         validation = self.draw.validation
@@ -52,6 +60,8 @@ class Fit:
                 model.predict_held_out() if validation is None else model.predict(validation.x)
             )
         arrays = {"effects": effects, "seconds": np.array(watch.seconds)}
+        if self._is_scored:
+            arrays["in_sample"] = model.predict(self.draw.sample.x)
         if self.with_std and model.gives_errors:
             try:
                 in_sample = validation is None

@@ -25,14 +25,14 @@ MIN_TRAINING_CLUSTERS = 2  # in each arm
 
 @dataclass
 class Splits:
-    """Iterates over the splits of a fit. They share its nuisances, and so its scores."""
+    """The splits of a fit's training sample. They share its nuisances, and so its scores."""
 
     fit: Fit
     count: int | None = None
     progress: Progress = lambda *_: None
 
     def __iter__(self) -> Iterator[Split]:
-        return iter(self._splits if self.fit.draw.validation is None else ())
+        return iter(self._splits)
 
     @cached_property
     def _splits(self) -> list[Split]:

@@ -8,6 +8,7 @@ from typing import Any
 from catebench.contracts.analysis import Analysis
 from catebench.contracts.design import Design
 from catebench.contracts.estimator import CateEstimator
+from catebench.contracts.measure import Measure
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.cache import Cache
 from catebench.core.errors import InputError
@@ -18,7 +19,7 @@ from catebench.data.columns import Names
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library.analysis_result import AnalysisResult
-from catebench.library.arguments import ANALYSES, BOOTSTRAP, Arguments
+from catebench.library.arguments import ANALYSES, BOOTSTRAP, MEASURES, Arguments
 
 
 def analyse(
@@ -30,6 +31,7 @@ def analyse(
     controls: Names | None = None,
     estimator: str | CateEstimator | type[CateEstimator] = "causal_forest",
     analyses: Iterable[str | Analysis] = ANALYSES,
+    measures: Iterable[str | Measure] = MEASURES,
     nuisance: str | NuisanceLearner = "forest",
     design: str | Design = "observed",
     covariate_set: str = "all",
@@ -38,6 +40,7 @@ def analyse(
     bootstrap: int = BOOTSTRAP,
     refit: bool = True,
     refit_trees: int | None = None,
+    store_predictions: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -60,6 +63,7 @@ def analyse(
         analyses: Registered names, or analyses such as
             `catebench.plugin("analysis", "heterogeneity", groups=5)`. With `estimator="constant"`,
             an empty list is the quick way to the average effects.
+        measures: Registered names, or instances of `Measure`, that score each replication.
         nuisance: The learner of the propensity and of the outcome's means.
         design: `observed` for the data as they are, or a Monte Carlo design.
         covariate_set: The name of one of `sets`, to let the effect vary with only those columns.
@@ -70,6 +74,7 @@ def analyse(
         bootstrap: The number of cluster bootstrap draws, for the analyses that need them.
         refit: Whether each bootstrap draw refits the nuisances and the estimator.
         refit_trees: Fewer trees for those refits.
+        store_predictions: Whether a Monte Carlo keeps each replication's predictions.
         seed: The seed of everything random.
         n_jobs: The number of threads; by default every core. The numbers do not depend on it.
         progress: Whether long work says how far it has come.
@@ -84,9 +89,9 @@ def analyse(
         InputError: The data or a setting cannot be used. The message names the cause and a cure.
     """
     counts = {"splits": splits, "replications": replications, "bootstrap": bootstrap, "seed": seed}
-    counts |= {"refit_trees": refit_trees, "refit": refit}
+    counts |= {"refit_trees": refit_trees, "refit": refit, "store_predictions": store_predictions}
     with threads(n_jobs):
-        arguments = Arguments(design, nuisance, analyses, counts)
+        arguments = Arguments(design, nuisance, analyses, measures, counts)
         roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates}
         arguments.read(frame, controls, roles | data)
         names = arguments.covariate_sets(covariate_set)

@@ -37,7 +37,7 @@ class AnalysisResult:
         captions: What each table shows.
         figures: The names of the tables that `figure` can draw.
         predictions: The content of `cate.csv`: each row's held-out effect, in the order of the
-            data. It is None under a Monte Carlo design.
+            data. A Monte Carlo has them only with `store_predictions`, for each replication.
         notes: Caveats, and why an analysis did not apply or failed.
         status: `finished`; in a comparison also `skipped` or `failed`.
     """

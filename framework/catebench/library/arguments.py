@@ -11,9 +11,10 @@ import pandas as pd
 from catebench.contracts.analysis import Analysis
 from catebench.contracts.design import Design
 from catebench.contracts.estimator import CateEstimator
+from catebench.contracts.measure import Measure
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.errors import InputError, require_choice
-from catebench.core.registry import registry
+from catebench.core.registry import LISTED, key_prefix, registry
 from catebench.data.study import Study
 from catebench.evaluation.building import name_of, plain
 from catebench.evaluation.completing import complete
@@ -22,6 +23,7 @@ from catebench.files.loading import load_study
 
 # The command has these defaults in conf/config.yaml; a test keeps the two equal.
 ANALYSES = ("effects", "heterogeneity", "model")
+MEASURES = ("pehe", "policy_risk", "inference")
 BOOTSTRAP = 199
 
 _BASES = {
@@ -29,6 +31,7 @@ _BASES = {
     "nuisance": NuisanceLearner,
     "design": Design,
     "analysis": Analysis,
+    "measure": Measure,
 }
 _WITHOUT_CONTROLS = "covariates"  # the name of the covariate set that leaves the controls out
 
@@ -36,20 +39,24 @@ _WITHOUT_CONTROLS = "covariates"  # the name of the covariate set that leaves th
 class Arguments:
     """What the cells of one call share. The data are read once, after the plugins are checked."""
 
-    def __init__(self, design: Any, nuisance: Any, analyses: Any, counts: dict[str, Any]) -> None:
+    def __init__(
+        self, design: Any, nuisance: Any, analyses: Any, measures: Any, counts: dict[str, Any]
+    ) -> None:
         self._given: dict[str, Any] = {}
         self._config = {key: plain(value) for key, value in counts.items()}
-        self._config |= {"data": {"name": "file"}, "analyses": [], "analysis": {}}
+        self._config |= {"data": {"name": "file"}}
         self._has_controls = self._is_frame = False
         for kind, chosen in [("design", design), ("nuisance", nuisance)]:
             name, self._given[kind] = _plugin(kind, chosen)
             self._config[kind] = {"name": name}
-        for chosen in listed(analyses):
-            name, analysis = _plugin("analysis", chosen)
-            if name in self._config["analyses"]:
-                raise InputError(f"analyses has '{name}' twice. Name each analysis once.")
-            self._config["analyses"].append(name)
-            self._given[f"analysis.{name}"] = analysis
+        for (kind, plural), several in zip(LISTED.items(), (analyses, measures), strict=True):
+            self._config |= {kind: {}, plural: []}
+            for chosen in listed(several):
+                name, built = _plugin(kind, chosen)
+                if name in self._config[plural]:
+                    raise InputError(f"{plural} has '{name}' twice. Name each {kind} once.")
+                self._config[plural].append(name)
+                self._given[key_prefix(kind, name)] = built
 
     def read(self, frame: Any, controls: Any, keys: Mapping[str, Any]) -> None:
         if not self._given["design"].uses_data:
@@ -106,7 +113,7 @@ def plugin(kind: str, name: str, **settings: Any) -> Any:
     """A registered analysis, design or other plugin, with settings of your own.
 
     Args:
-        kind: `analysis`, `design`, `estimator` or `nuisance`.
+        kind: `analysis`, `design`, `estimator`, `measure` or `nuisance`.
         name: Its name in `catebench list`.
         **settings: Its settings, which `catebench list NAME` shows.
 

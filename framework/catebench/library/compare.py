@@ -9,6 +9,7 @@ import pandas as pd
 from catebench.contracts.analysis import Analysis
 from catebench.contracts.design import Design
 from catebench.contracts.estimator import CateEstimator
+from catebench.contracts.measure import Measure
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.cache import Cache
 from catebench.core.errors import InputError
@@ -18,7 +19,7 @@ from catebench.data.columns import Names
 from catebench.library import analysis_result
 from catebench.library.analyse import run
 from catebench.library.analysis_result import AnalysisResult
-from catebench.library.arguments import BOOTSTRAP, Arguments, listed
+from catebench.library.arguments import BOOTSTRAP, MEASURES, Arguments, listed
 
 Candidate = str | CateEstimator | type[CateEstimator]
 
@@ -58,6 +59,7 @@ def compare(
     controls: Names | None = None,
     covariate_sets: str | Iterable[str] = "all",
     analyses: Iterable[str | Analysis] = (),
+    measures: Iterable[str | Measure] = MEASURES,
     nuisance: str | NuisanceLearner = "forest",
     design: str | Design = "observed",
     splits: int | None = None,
@@ -65,6 +67,7 @@ def compare(
     bootstrap: int = BOOTSTRAP,
     refit: bool = True,
     refit_trees: int | None = None,
+    store_predictions: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -80,6 +83,7 @@ def compare(
         covariate_sets: The names of the `sets` that each estimator runs on, `each` for all of
             them in turn, or `all` for every covariate at once.
         analyses: Registered names, or instances of `Analysis`, to run for each estimator.
+        measures: Registered names, or instances of `Measure`, that score each replication.
         nuisance: The learner of the propensity and of the outcome's means.
         design: `observed` for the data as they are, or a Monte Carlo design.
         splits: How often the folds are redrawn for inference, from 1 to 100.
@@ -88,6 +92,7 @@ def compare(
         bootstrap: The number of cluster bootstrap draws, for the analyses that need them.
         refit: Whether each bootstrap draw refits the nuisances and the estimator.
         refit_trees: Fewer trees for those refits.
+        store_predictions: Whether a Monte Carlo keeps each replication's predictions.
         seed: The seed of everything random.
         n_jobs: The number of threads; by default every core. The numbers do not depend on it.
         progress: Whether long work says how far it has come.
@@ -102,10 +107,10 @@ def compare(
         InputError: The data or a setting cannot be used. The message names the cause and a cure.
     """
     counts = {"splits": splits, "replications": replications, "bootstrap": bootstrap, "seed": seed}
-    counts |= {"refit_trees": refit_trees, "refit": refit}
+    counts |= {"refit_trees": refit_trees, "refit": refit, "store_predictions": store_predictions}
     named = estimators if isinstance(estimators, Mapping) else _named(listed(estimators))
     with threads(n_jobs):
-        arguments = Arguments(design, nuisance, analyses, counts)
+        arguments = Arguments(design, nuisance, analyses, measures, counts)
         arguments.read(frame, controls, data)
         sets = arguments.covariate_sets(covariate_sets)
         cells = {

@@ -1,8 +1,11 @@
 """Small named checks that any estimator should pass. Each failure says how to mend it."""
 
 import pickle
+import re
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,6 +40,7 @@ def check_estimator(estimator: Candidate) -> list[CheckResult]:
 
 def run_checks(estimator: Candidate) -> Iterator[CheckResult]:
     candidate = registry().instance("estimator", estimator)
+    causes: dict[tuple[type, str], str] = {}
     for check in _CHECKS:
         name = check.__name__.strip("_")
         try:
@@ -44,13 +48,32 @@ def run_checks(estimator: Candidate) -> Iterator[CheckResult]:
         except Unsupported as reason:
             yield CheckResult(name, "skipped", str(reason))
         except Exception as error:
-            yield CheckResult(name, "FAILED", f"{type(error).__name__}: {error} ({check.__doc__})")
+            # Every check fits and predicts, so one fault would fail them all.
+            place = _place(error)
+            if (first := causes.setdefault((type(error), place), name)) != name:
+                yield CheckResult(name, "skipped", f"It meets the failure of {first}.")
+            else:
+                yield CheckResult(name, "FAILED", _explained(error, place, check))
         else:
-            yield (
-                CheckResult(name, "FAILED", f"{fault} {check.__doc__}")
-                if fault
-                else CheckResult(name, "passed")
+            yield CheckResult(
+                name, *(("FAILED", f"{fault} {check.__doc__}") if fault else ("passed",))
             )
+
+
+def _place(error: Exception) -> str:
+    """The first line of the estimator's own code that led to an error, if there is one."""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if isinstance(frame.f_locals.get("self"), CateEstimator) and not str(
+            frame.f_globals.get("__name__")
+        ).startswith("catebench."):
+            return f"{Path(frame.f_code.co_filename).name}, line {line}"
+    return re.sub(r"\d+", "", str(error))
+
+
+def _explained(error: Exception, place: str, check: Callable[..., object]) -> str:
+    where = f" Raised in {place}." if ", line " in place else ""
+    advice = "" if check is _shape_and_finiteness else f" {check.__doc__}"
+    return f"{type(error).__name__}: {str(error).strip().rstrip('.')}.{where}{advice}"
 
 
 def _shape_and_finiteness(estimator: CateEstimator) -> str | None:

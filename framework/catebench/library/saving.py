@@ -8,8 +8,9 @@ from catebench.core import reads
 from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.core.paths import shareable, without_paths
-from catebench.core.sources import library_versions
+from catebench.core.sources import library_versions, plugin_versions
 from catebench.core.version import VERSION
+from catebench.display import comparison
 from catebench.display.report import sweep_files
 from catebench.display.run_files import config_text, run_files
 from catebench.evaluation.result import Result
@@ -31,6 +32,7 @@ class Published:
     outdated: list[str]  # those of runs whose data have changed since
     others: list[str]  # those of all runs that the leaderboard leaves out
     report: Path
+    exhibits: list[Path]  # the tables and figures that compare the runs
     notices: list[str]
 
 
@@ -67,7 +69,11 @@ def current_record(out: Path, settings: CellSettings) -> Record | None:
 def is_complete(out: Path, settings: CellSettings) -> bool:
     """Failures are not cached: a cell that failed, even in part, runs again."""
     record = current_record(out, settings)
-    return record is not None and (record["status"] == "skipped" or not record["reason"])
+    if record is None or record["status"] == "skipped":
+        return record is not None
+    return not record["reason"] and (
+        "cate.csv" in record["files"] or not settings["store_predictions"]
+    )
 
 
 def mark_outdated(out: Path, settings: CellSettings) -> None:
@@ -79,16 +85,25 @@ def mark_outdated(out: Path, settings: CellSettings) -> None:
 
 
 def save_run(
-    out: Path, settings: CellSettings, result: Result, files_read: reads.Reads | None = None
+    out: Path,
+    settings: CellSettings,
+    result: Result,
+    files_read: reads.Reads | None = None,
+    commit: str = "",
 ) -> tuple[Result, list[str]]:
     """The result as it was stored, and what the user should know of the writing.
 
     Only a sweep knows the `files_read`. Without them the run never answers for a later command.
+    `commit` is that of the user's own repository.
     """
     result = replace(result)
     files, captions, figures = run_files(result)
     files["config.yaml"] = config_text(settings.as_experiment()).encode()
-    record = run_record(settings, result) | {"tables": captions, "figures": figures}
+    record = run_record(settings, result) | {
+        "tables": captions,
+        "figures": figures,
+        "commit": commit,
+    }
     record |= {"key": None if files_read is None else settings.key, "reads": files_read or {}}
     with own_files.locked(out):
         path = run_folder(out, settings) / "run.json"
@@ -99,25 +114,29 @@ def save_run(
 def run_record(settings: CellSettings, result: Result) -> Record:
     """What `run.json` says of a run, apart from its files."""
     study = settings.study
+    outside = {k: v for module in settings.modules for k, v in plugin_versions(module).items()}
     return {
         "format_version": FORMAT_VERSION,
         "status": result.status,
-        "reason": without_paths(result.reason),
-        "notes": [without_paths(note) for note in result.findings.notes],
+        "reason": without_paths(settings.masked(result.reason)),
+        "notes": [without_paths(settings.masked(note)) for note in result.findings.notes],
         "has_lost_parts": result.has_lost_parts,
         "counts": settings.counts,
-        "parameters": shareable(settings.flat),
+        "parameters": shareable(settings.flat | dict(settings.shown)),
         "experiment": shareable(settings.as_experiment()),
         "contest": settings.contest,
         "draws": result.draws,
         "source": source_of(settings.flat, study),
         "data_settings": settings.data_settings,
-        "data_title": shareable(str(study.title)) if study else "",
+        "data_title": shareable(settings.masked(str(study.title))) if study else "",
         "data_hash": study.sample.data_hash if study else "",
         "left_out": {reason: int(count) for reason, count in result.left_out.items()},
         "synthetic": bool(result.synthetic),
         "is_monte_carlo": settings.is_monte_carlo,
-        "versions": {"catebench": VERSION, **library_versions()},
+        "is_simulated": bool(settings.design.is_simulated),
+        "versions": outside | {"catebench": VERSION, **library_versions()},
+        "started": result.started,
+        "ended": result.ended,
     }
 
 
@@ -145,14 +164,17 @@ def publish(out: Path, name: str | None, cells: Sequence[CellSettings]) -> Publi
         new = empty | {"name": sweep.name, "runs": runs}
         new |= {"others": gathered.others, "data": gathered.data}
         notices += own_files.write_files(out, out / "sweep.json", old, new, files)
-        report = own_files.intact(out, stored.read_sweep_record(out) or {}, "report.html")
+        written = stored.read_sweep_record(out) or {}
+        paths = {name: path for name in files if (path := own_files.intact(out, written, name))}
     if gathered.dropped:
         notices.append(
             f"{gathered.dropped} earlier runs are about other data, or are damaged, and have left "
             f"the leaderboard and the report. Their folders stay in {out}."
         )
     others = [entry["folder"] for entry in gathered.others]
-    return Published(sweep, latest, gathered.outdated, others, report or out, notices)
+    exhibits = [path for name, path in paths.items() if name.startswith(comparison.STEMS)]
+    report = paths.get("report.html", out)
+    return Published(sweep, latest, gathered.outdated, others, report, exhibits, notices)
 
 
 def rebuild(out: Path | None) -> Published:

@@ -24,6 +24,7 @@ def run_record(record: Record, contest: str) -> Record:
         "contest": contest,
         "draws": "",
         "has_lost_parts": False,
+        "is_simulated": True,
         "files": {name: {"name": name, "digest": None} for name in record["files"]},
     }
 

@@ -27,19 +27,24 @@ def labels_of(runs: Sequence[dict[str, Any]]) -> list[Labels]:
         for name, run in zip(groups, runs, strict=True):
             values[name].add(str(run.get(key)))
         for name, own, run in zip(groups, labels, runs, strict=True):
-            if len(values[name]) > 1 and run.get(key) is not None:
+            if (
+                len(values[name]) > 1
+                and run.get(key) is not None
+                and key not in run.get("tuned", ())
+            ):
                 own[key] = run[key]
 
     def same_plugin(key: str) -> Callable[[int], Hashable]:
         """A plugin's setting is compared within that plugin, and any other within a design."""
         owner = key.partition(".")[0] if "." in key else "design"
-        return lambda index: (runs[index].get(owner), runs[index].get("label"))
+        label = "label" if owner == "estimator" else owner
+        return lambda index: (runs[index].get(owner), runs[index].get(label))
 
     keys = [key for key in dict.fromkeys(k for run in runs for k in run) if key not in _NAMED]
     for key in keys:
         if key.partition(".")[0] in _OF_THE_FIT:
             add_where_it_varies(key, same_plugin(key))
     for key in keys:
-        if key.partition(".")[0] not in (*_OF_THE_FIT, "label"):
+        if key.partition(".")[0] not in (*_OF_THE_FIT, "label", "tuned", "store_predictions"):
             add_where_it_varies(key, lambda index: run_title(labels[index]))
     return labels

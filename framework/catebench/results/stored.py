@@ -36,6 +36,11 @@ class StoredRun:
         return str(self.record["status"])
 
     @property
+    def folders(self) -> list[str]:
+        """Its folder's name, or one for each seed where those are pooled."""
+        return list(self.record.get("pooled", [self.folder.name]))
+
+    @property
     def title(self) -> str:
         return run_title(self.labels)
 

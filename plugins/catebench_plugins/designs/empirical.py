@@ -100,7 +100,7 @@ class Empirical(Design):
             rng = generator(setting.seed, "clusters", replication)
             rows = pool[_draw_clusters(population.cluster[pool], size, rng)]
             sample = simulate(rows, "training", replication)
-            return Draw(study, sample, validation, planted.cate[judged])
+            return Draw(study, sample, validation, planted.cate[judged], planted.cate[rows])
 
         return draw
 

@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from catebench import Design, Draw, Study
+from catebench import Design, Draw
 from catebench.contracts.design import DesignInput
 from catebench.core.randomness import generator
 from catebench.core.setting_checks import require_number
 from catebench.files.packaged import packaged_file
+from catebench_plugins.designs.realisations import divided, last_clusters
+from catebench_plugins.designs.synthetic import study_with_truth
 
 _CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]
 _BINARY = "sex twin b.marr mom.lths mom.hs mom.scoll cig first booze drugs work.dur prenatal"
@@ -19,16 +21,18 @@ _SITES = "site1 site2 site3 site4 site5 site6 site7"
 class Ihdp(Design):
     """Synthetic outcomes on the real covariates and treatment of 747 infants (IHDP, surface B).
 
-    The seed draws the surface once; each replication draws new noise and predicts held out.
+    Each replication draws a new surface, new noise and new test rows, as in the published IHDP-100.
     """
 
     uses_data = False
 
-    def __init__(self, noise: float = 1.0) -> None:
+    def __init__(self, noise: float = 1.0, test_share: float = 0.1) -> None:
         self.noise = noise
+        self.test_share = test_share
 
     def check_settings(self) -> None:
         require_number("design.noise", self.noise, 0, 1e6)
+        require_number("design.test_share", self.test_share, 0, 0.9)
 
     def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         trial = pd.read_csv(packaged_file("econml", "data", "ihdp", "sim.csv"))
@@ -37,28 +41,17 @@ class Ihdp(Design):
         x, treatment = trial[_CONTINUOUS + _BINARY.split() + _SITES.split()], trial["treat"]
         standard = x.astype(float)
         standard[_CONTINUOUS] = (x[_CONTINUOUS] - x[_CONTINUOUS].mean()) / x[_CONTINUOUS].std()
-
-        rng = generator(setting.seed, "ihdp", "surface")
-        slopes = rng.choice([0, 0.1, 0.2, 0.3, 0.4], x.shape[1], p=[0.6, 0.1, 0.1, 0.1, 0.1])
-        control = np.exp((standard + 0.5) @ slopes)
-        effect = standard @ slopes - control
-        effect += 4 - effect[treatment == 1].mean()
+        standard["first"] += 1  # It is coded 1 and 2 in the published realisations.
 
         def draw(replication: int) -> Draw:
-            noise = generator(setting.seed, "ihdp", replication).normal(0, self.noise, len(x))
-            frame = x.assign(d=treatment, y=control + treatment * effect + noise, tau=effect)
-            label = "synthetic outcome"
-            study = Study(
-                frame,
-                "y",
-                "d",
-                "all",
-                truth="tau",
-                outcome_label=label,
-                synthetic=True,
-                skip_checks="all",
-            )
-            sample = setting.adopt(study.sample, "training", replication)
-            return Draw(study, sample, truth=study.true_effects(sample))
+            rng = generator(setting.seed, "ihdp", replication)
+            slopes = rng.choice([0, 0.1, 0.2, 0.3, 0.4], x.shape[1], p=[0.6, 0.1, 0.1, 0.1, 0.1])
+            index = rng.choice(np.linspace(-1, 1, 9)) + standard @ slopes
+            control = np.exp(index + 0.5 * slopes.sum())
+            effect = index - control
+            effect += 4 - effect[treatment == 1].mean()
+            outcome = control + treatment * effect + rng.normal(0, self.noise, len(x))
+            study = study_with_truth(standard.assign(d=treatment, y=outcome, tau=effect))
+            return divided(study, last_clusters(study, self.test_share, rng), setting, replication)
 
         return draw

@@ -23,20 +23,6 @@ class Synthetic(Design):
         """Covariates with the treatment `d`, the outcome `y`, the CATE `tau` and perhaps `id`."""
         raise NotImplementedError
 
-    def study(self, frame: pd.DataFrame) -> Study:
-        return Study(
-            frame,
-            outcome="y",
-            treatment="d",
-            covariates="all",
-            cluster="id" if "id" in frame else None,
-            propensity=self.known_propensity,
-            truth="tau",
-            outcome_label="synthetic outcome",
-            synthetic=True,
-            skip_checks="all",
-        )
-
     def check_settings(self) -> None:
         for key in ("n", "n_validation"):
             require_count(f"design.{key}", getattr(self, key), 30, MAX_ROWS)
@@ -44,12 +30,30 @@ class Synthetic(Design):
     def prepare(self, setting: DesignInput) -> Callable[[int], Draw]:
         name = type(self).__name__
         rng = generator(setting.seed, name, "validation")
-        judged = self.study(self.simulate(rng, self.n_validation))
+        judged = study_with_truth(self.simulate(rng, self.n_validation), self.known_propensity)
         validation = setting.adopt(judged.sample, "validation")
 
         def draw(replication: int) -> Draw:
             frame = self.simulate(generator(setting.seed, name, replication), self.n)
-            sample = setting.adopt(self.study(frame).sample, "training", replication)
-            return Draw(judged, sample, validation, judged.true_effects(validation))
+            study = study_with_truth(frame, self.known_propensity)
+            sample = setting.adopt(study.sample, "training", replication)
+            truths = judged.true_effects(validation), study.true_effects(sample)
+            return Draw(judged, sample, validation, *truths)
 
         return draw
+
+
+def study_with_truth(frame: pd.DataFrame, propensity: float | None = None) -> Study:
+    """Every column but `d`, `y`, `tau` and the cluster `id` is a covariate."""
+    return Study(
+        frame,
+        outcome="y",
+        treatment="d",
+        covariates="all",
+        cluster="id" if "id" in frame else None,
+        propensity=propensity,
+        truth="tau",
+        outcome_label="synthetic outcome",
+        synthetic=True,
+        skip_checks="all",
+    )

@@ -12,6 +12,7 @@ from econml._cate_estimator import BaseCateEstimator
 from econml.dml import CausalForestDML, LinearDML
 from econml.dr import ForestDRLearner
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import all_estimators
 
 from catebench import CateEstimator, InputError, Sample, Unsupported
 from catebench.core.errors import require_choice
@@ -61,7 +62,11 @@ class _Adapter(CateEstimator):
 
 
 class EconMl(_Adapter):
-    """Any econml estimator with its own nuisances: an instance, or a name such as dml.LinearDML."""
+    """Any econml estimator with its own nuisances: an instance, or a name such as dml.LinearDML.
+
+    A model that econml requires is LightGBM's default, unless `options` names a class of
+    scikit-learn for it, as in {models: RandomForestRegressor}.
+    """
 
     def __init__(
         self,
@@ -81,8 +86,9 @@ class EconMl(_Adapter):
             raise InputError("estimator.options takes named entries, as in {cv: 3}.")
         if not isinstance(self.model, BaseCateEstimator):
             accepted = inspect.signature(_estimator_class(str(self.model))).parameters
-            for name in self.options or {}:
+            for name, value in (self.options or {}).items():
                 require_choice("key of estimator.options", name, accepted)
+                _option(name, value, 0)
 
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
         others = [name for name in sample.control_schema.names if name not in sample.schema.names]
@@ -92,8 +98,13 @@ class EconMl(_Adapter):
         chosen = _estimator_class(self.model)
         wanted = {"discrete_treatment": True, "random_state": seed, "n_jobs": 1}
         accepted = inspect.signature(chosen).parameters
-        defaults = {name: value for name, value in wanted.items() if name in accepted}
-        return chosen(**defaults | (self.options or {})), controls
+        options = {name: value for name, value in wanted.items() if name in accepted}
+        for name, parameter in accepted.items():
+            if parameter.default is parameter.empty and "model" in name:
+                options[name] = _boosted(name, seed)
+        for name, value in (self.options or {}).items():
+            options[name] = _option(name, value, seed)
+        return chosen(**options), controls
 
 
 class EconMlForest(_Adapter):
@@ -184,6 +195,23 @@ class _PropensityLookup(ClassifierMixin, BaseEstimator):
 
 def _lookups() -> dict[str, _Lookup]:
     return {"model_y": _Lookup(-2), "model_t": _Lookup(-1)}
+
+
+def _boosted(name: str, seed: int) -> Any:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    chosen = LGBMClassifier if name == "model_t" else LGBMRegressor
+    return chosen(n_jobs=1, random_state=seed, verbose=-1)
+
+
+def _option(key: str, name: Any, seed: int) -> Any:
+    """econml's own names for models, such as `forest`, are in lower case."""
+    if not ("model" in key and isinstance(name, str) and name[:1].isupper()):
+        return name
+    known = dict(all_estimators(["regressor", "classifier"]))
+    require_choice("model in estimator.options", name, known)
+    model = known[name]()
+    return model.set_params(random_state=seed) if "random_state" in model.get_params() else model
 
 
 def _estimator_class(name: str) -> type:

@@ -67,7 +67,7 @@ def test_a_missing_mdrc_variable_is_named_with_its_key(mdrc, tmp_path):
     pyreadstat.write_dta(
         mdrc.rename(columns={"kidcount": "nkids"}), path := str(tmp_path / "f.dta")
     )
-    with pytest.raises(InputError, match=r"data\.names\.kidcount=NAME"):
+    with pytest.raises(InputError, match=r"names={'kidcount': 'NAME'}"):
         data("jobs_first", path=path)
     assert data("jobs_first", path=path, names={"kidcount": "nkids"}).frame["children"].max() == 2
 

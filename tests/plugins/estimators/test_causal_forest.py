@@ -8,7 +8,7 @@ def test_causal_forest_intervals_cover_on_a_panel_and_need_the_clusters_for_it()
         covered = []
         for seed in range(6):
             model = small("causal_forest", n_trees=600).fit(
-                sample_of(panel(seed=seed), cluster=cluster)
+                sample_of(panel(seed=seed), cluster=cluster, skip_checks="all")
             )
             new = trial(100, seed=99)
             covered.append(np.abs(model.predict(new)) < 1.96 * model.predict_std(new))

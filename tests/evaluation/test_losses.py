@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from catebench.evaluation.measures import accuracy_table
+from catebench.evaluation.losses import accuracy_table
 
 
 def test_bias_spread_and_normality_per_unit():

@@ -1,0 +1,154 @@
+"""What a methods paper shows of a sweep: designs by estimators, a ranking, and curves."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from catebench.contracts.analysis import Drawing
+from catebench.display import tables
+from catebench.results.csv_text import as_csv
+from catebench.results.standings import by_root, ranking, standings, swept_numbers
+from catebench.results.stored import StoredSweep
+
+STEMS = ("comparison", "ranking", "learning_curve", "error_against_time")  # of its files
+LABELS = {
+    "cate_mse": "Mean squared error against the true CATE",
+    "score_mse_diff": "Error against the doubly robust score, less a constant's",
+}
+_READING = (
+    ", with its standard error. Bold is the best of a row, and those that a paired test cannot "
+    "tell from it. An estimator that did not finish every replication (*) ranks last."
+)
+_RANKING = (
+    "All estimators by their mean rank. The error ratio is the error over the design's lowest, as "
+    "a geometric mean over the designs that it finished. Seconds are per fit."
+)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    caption: str
+    files: dict[str, bytes]
+    table: pd.DataFrame | None = None  # as a reader sees it
+    bold: np.ndarray | None = None
+
+
+def exhibits(sweep: StoredSweep) -> list[Exhibit]:
+    """Of a sweep whose seeds are pooled."""
+    if len(sweep.runs) < 2:
+        return []
+    table = standings(sweep)
+    scored, found = table[table["criterion"] == "cate_mse"], []
+    if len(scored) > 1:
+        found.append(_comparison("comparison", scored, LABELS["cate_mse"]))
+        rooted = by_root(sweep)
+        if rooted.runs and len(roots := standings(rooted).query("criterion == 'cate_mse'")) > 1:
+            found.append(_comparison("comparison_pehe", roots, "Root PEHE"))
+    if scored["design"].nunique() > 1:
+        overall, caption = ranking(scored), _marked(scored, _RANKING)
+        files = tables.table_files("ranking", overall, caption, "")
+        found.append(Exhibit("ranking", caption, files, overall))
+        points = overall.rename(columns={"error_ratio": "error"}).assign(
+            synthetic=scored["synthetic"].any()
+        )
+        found += _against_time(points, "Error over the design's lowest, geometric mean")
+    else:
+        first = scored if len(scored) else table[table["design"] == table.at[0, "design"]]
+        points = first.rename(columns={"fit_seconds": "seconds"})
+        found += _against_time(points, LABELS[first["criterion"].iloc[0]])
+    for key, stem in tables.file_names(swept_numbers(sweep)).items():
+        found += _curve(f"learning_curve_{stem}", key, standings(sweep, without=key))
+    return found
+
+
+def overall_verdict(sweep: StoredSweep) -> str:
+    """Nothing unless several designs have a truth."""
+    scored = standings(sweep).query("criterion == 'cate_mse'")
+    if scored["design"].nunique() < 2:
+        return ""
+    overall = ranking(scored)
+    most, entries = overall["designs"].max(), []
+    for row in overall.itertuples():
+        facts = [f"{row.mean_rank:.1f}", *[f"on {row.designs} of them"] * int(row.designs < most)]
+        facts += [f"did not finish {row.not_finished}"] * bool(row.not_finished)
+        entries.append(f"{row.estimator} ({'; '.join(facts)})")
+    return f"By mean rank over {most} designs: {', '.join(entries)}."
+
+
+def _comparison(name: str, table: pd.DataFrame, what: str) -> Exhibit:
+    overall = ranking(table).set_index("estimator")["mean_rank"]
+    designs = table["design"].unique()
+
+    def wide(column: str) -> pd.DataFrame:
+        cells = table.pivot(index="design", columns="estimator", values=column)
+        return cells.loc[designs, overall.index]
+
+    decimals = table.groupby("design")["error"].transform(_decimals)
+    table = table.assign(text=list(map(_cell, table.itertuples(), decimals)))
+    shown = wide("text")
+    shown.loc["mean rank"] = overall.map("{:.2f}".format)
+    bold = np.pad(wide("leads").eq(True).to_numpy(), ((0, 1), (1, 0)))
+    parts = {"": wide("error"), " se": wide("se"), " best or tied": wide("leads")}
+    numbers = pd.DataFrame({f"{e}{end}": parts[end][e] for e in overall.index for end in parts})
+    numbers = numbers.reindex([*designs, "mean rank"])
+    numbers.loc["mean rank", overall.index] = overall
+
+    caption, shown = _marked(table, what + _READING), shown.reset_index()
+    texts = {
+        f"{name}.csv": as_csv(numbers.rename_axis("design").reset_index()),
+        f"{name}.md": tables.as_markdown(shown, caption, bold),
+        f"{name}.tex": tables.as_latex(shown, caption, bold),
+    }
+    return Exhibit(name, caption, {n: text.encode() for n, text in texts.items()}, shown, bold)
+
+
+def _decimals(errors: pd.Series) -> int:
+    """Three digits for a row's lowest error."""
+    lowest = errors[errors > 0].min()
+    return int(np.clip(2 - np.floor(np.log10(lowest)), 0, 8)) if lowest > 0 else 0
+
+
+def _cell(row: Any, decimals: float) -> str:
+    if row.status != "finished":
+        return f"{row.status}*"
+    error, se = (f"{number:,.{int(decimals)}f}" for number in (row.error, row.se))
+    return error + f" ({se})" * bool(pd.notna(row.se)) + "*" * bool(row.n_failed)
+
+
+def _against_time(points: pd.DataFrame, label: str) -> list[Exhibit]:
+    if len(points := points.dropna(subset="error")) < 2:
+        return []
+    from catebench.display.sweep_figures import draw_error_against_time
+
+    draw = partial(draw_error_against_time, label=label)
+    return [_figure("error_against_time", "Error against time.", draw, points)]
+
+
+def _curve(name: str, key: str, table: pd.DataFrame) -> list[Exhibit]:
+    """Beside an estimator's own setting, the estimators that lack it are level lines."""
+    is_number = table["value"].map(lambda value: type(value) in (int, float))
+    table = table[is_number | table["value"].isna()].astype({"value": float}).dropna(subset="error")
+    table = table[table.groupby("design")["value"].transform("nunique") > 1]
+    if table.empty:
+        return []
+    from catebench.display.sweep_figures import draw_curves
+
+    caption = f"Error by {key}, with bars of one standard error."
+    curve = _figure(name, caption, partial(draw_curves, key=key, labels=LABELS), table)
+    numbers = table[["design", "estimator", "value", "criterion", "error", "se"]]
+    curve.files[f"{name}.csv"] = as_csv(numbers.rename(columns={"value": key})).encode()
+    return [curve]
+
+
+def _figure(name: str, caption: str, draw: Drawing, table: pd.DataFrame) -> Exhibit:
+    from catebench.display.figures import figure_files
+
+    return Exhibit(name, caption, figure_files(name, draw, table, table["synthetic"].any()))
+
+
+def _marked(table: pd.DataFrame, caption: str) -> str:
+    return "Synthetic outcomes. " * bool(table["synthetic"].any()) + caption
