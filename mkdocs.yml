@@ -48,6 +48,7 @@ nav:
       - analyses.md
       - estimators.md
       - designs.md
+      - experiments.md
       - metrics.md
       - benchmarks.md
   - Two papers:

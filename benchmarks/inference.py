@@ -1,28 +1,25 @@
 """Do the default intervals cover, and do the default tests hold their level and find real effects?
 
 Usage: python benchmarks/inference.py [--draws N] [--first SEED] [--studies NAME ...]
-                                      [--estimators NAME ...] [--log FILE] [--workers N]
+                                      [--estimators NAME ...] [--workers N]
 
-Every draw is a run with the default settings. With --log, each result is added to that file, and
-what it holds already is not run again.
+Each study is a Monte Carlo design, scored by the built-in measure `inference` and by one more.
 """
 
 import argparse
-import json
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 import catebench
 import hard_studies
-from catebench.core.cache import Cache
-from catebench.core.parallel import threads
-from catebench.core.randomness import generator
+from catebench.core.randomness import derive_seed, generator
 from catebench.core.registry import registry
 from catebench.display.headline import against_constant
-from catebench.evaluation.cell import Cell
+from catebench.evaluation import losses
 from catebench.evaluation.leaderboard import Entrant, leaderboard
+from catebench.fitting.fit import Fit
 
 ESTIMATORS = ["stacked", "causal_forest", "random_forest", "tree"]
 
@@ -53,64 +50,85 @@ POWER = {
 STUDIES = hard_studies.STUDIES | POWER
 
 
-def covered(table, truth):
+COLUMNS = {"ate_coverage": "ate", "att_coverage": "att", "group_coverage": "groups"}
+COLUMNS |= {name: name for name in ("contrasts", "projection")}
+COLUMNS["heterogeneity_rejects"] = "headline"
+TESTS = ["groups_equal", "top_less_bottom", "autoc", "qini", "calibration"]
+COLUMNS |= {name: name for name in (*TESTS, "beats", "behind")}
+
+
+class HardStudy(catebench.Design):
+    """A draw that the checks of the design refuse counts as a failed replication."""
+
+    uses_data = False
+
+    def __init__(self, study="nsw", first=0):
+        self.study, self.first = study, first
+
+    def prepare(self, setting):
+        def draw(replication):
+            seed = self.first + replication
+            frame, roles, effect = STUDIES[self.study](generator(seed, self.study))
+            study = catebench.Study(frame, "y", "d", **{"covariates": "all"} | roles)
+            sample = setting.adopt(study.sample).refitted(seed=derive_seed(seed, "observed", 0))
+            truth = None if effect is None else np.full(len(sample), float(effect))
+            return catebench.Draw(study, sample, truth=truth)
+
+        return draw
+
+
+class UnderTheNull(catebench.Measure):
+    """The other intervals and tests, where the effect is constant."""
+
+    def measure(self, replication):
+        if replication.draw.truth is None:
+            return {}
+        draw, effects = replication.draw, replication.effects
+        held_out = catebench.HeldOut(draw.study, draw.sample, effects, splits=replication.splits)
+        findings = catebench.plugin("analysis", "heterogeneity").run(held_out)
+        found = {name: findings.metrics.get(f"{name}_p", 1) < 0.05 for name in TESTS}
+        found["contrasts"] = covers_zero(findings.tables["group_tests"])
+        found["projection"] = covers_zero(findings.tables["projection"][1:])
+        return found | against_a_constant(catebench.Draw(draw.study, draw.sample), effects)
+
+
+def covers_zero(table):
     rows = table.dropna(subset="lower")
-    return ((rows["lower"] <= truth) & (truth <= rows["upper"])).mean()
+    return ((rows["lower"] <= 0) & (rows["upper"] >= 0)).mean()
 
 
-def judge(result, effect):
-    metrics, tables = result.findings.metrics, result.findings.tables
-    if effect is None:
-        return {"headline": metrics["heterogeneity_p"] < 0.05}
-    found = {
-        name: metrics[f"{name}_lower"] <= effect <= metrics[f"{name}_upper"]
-        for name in ("ate", "att")
-    }
-    found["groups"] = covered(tables["group_effects"], effect)
-    found["contrasts"] = covered(tables["group_tests"], 0)
-    found["projection"] = covered(tables["projection"][1:], 0)
-    tests = {"headline": "heterogeneity", "joint": "groups_equal", "top": "top_less_bottom"}
-    tests |= {name: name for name in ("autoc", "qini", "calibration")}
-    found |= {name: metrics.get(f"{key}_p", 1) < 0.05 for name, key in tests.items()}
+def against_a_constant(draw, effects):
+    """No estimator is better than a constant, so none beats it, and it is never behind."""
+    own, flat = (
+        {"effects": effects, "seconds": 0},
+        Fit(catebench.estimator("constant"), draw).arrays,
+    )
+    metrics = losses.sample_measures(draw.sample) | losses.fit_measures(draw, own)
     row = pd.DataFrame([metrics | {"estimator": "", "name": ""}])
-    found["beats"] = "Better" in " ".join(against_constant(row, "score_mse_diff", False))
-    return found
-
-
-def draw(name, seed, estimators):
-    frame, roles, effect = STUDIES[name](generator(seed, name))
-    study = catebench.Study(frame, "y", "d", **{"covariates": "all"} | roles)
-    labels, cache = {"study": name, "seed": seed}, Cache()
-    try:
-        _ = study.sample
-    except catebench.InputError:
-        return [labels | {"estimator": estimator, "refused": 1.0} for estimator in estimators]
-
-    def run(estimator, *analyses):
-        design, built = registry().build("design", "observed"), catebench.estimator(estimator)
-        with threads(1):
-            result = Cell(study, design, built, analyses=analyses, seed=seed, cache=cache).run()
-        assert result.status == "finished", (name, seed, estimator, result.traceback)
-        return result
-
-    rows, constant = [], run("constant")
-    for estimator in estimators:
-        result = run(estimator, registry().build("analysis", "heterogeneity"))
-        found = judge(result, effect)
-        if effect is not None:  # No estimator is better than the constant, so it is never behind.
-            entrants = [
-                Entrant({"is_constant": r is constant}, "", "finished", "", {}, r.losses)
-                for r in (result, constant)
-            ]
-            found["behind"] = (
-                not leaderboard(entrants).query("is_constant")["tied_with_best"].item()
-            )
-        rows.append(
-            labels
-            | {"estimator": estimator, "refused": 0.0}
-            | {k: float(v) for k, v in found.items()}
+    entrants = [
+        Entrant(
+            {"is_flat": arrays is flat}, "", "finished", "", {}, losses.cluster_losses(draw, arrays)
         )
-    return rows
+        for arrays in (own, flat)
+    ]
+    return {
+        "beats": "Better" in " ".join(against_constant(row, "score_mse_diff", False)),
+        "behind": not leaderboard(entrants).query("is_flat")["tied_with_best"].item(),
+    }
+
+
+def shares(study, options):
+    board = catebench.compare(
+        estimators=options.estimators,
+        design=HardStudy(study, options.first),
+        measures=["inference", UnderTheNull],
+        replications=options.draws,
+        n_jobs=1,
+        progress=False,
+    )
+    board = board.set_index("estimator").loc[options.estimators]
+    table = 100 * board.reindex(columns=COLUMNS).rename(columns=COLUMNS)
+    return table.assign(refused=100 * board["n_failed"] / options.draws)
 
 
 def main():
@@ -119,32 +137,13 @@ def main():
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--studies", nargs="+", default=list(STUDIES), choices=STUDIES)
     parser.add_argument("--estimators", nargs="+", default=ESTIMATORS)
-    parser.add_argument("--log", type=Path)
     parser.add_argument("--workers", type=int, default=-1)
     options = parser.parse_args()
-    log, seeds = options.log, range(options.first, options.first + options.draws)
-    rows = list(map(json.loads, log.read_text().splitlines())) if log and log.exists() else []
-    done = {(row["study"], row["seed"], row["estimator"]) for row in rows}
-    tasks = [
-        delayed(draw)(name, seed, missing)
-        for seed in seeds
-        for name in options.studies
-        if (missing := [e for e in options.estimators if (name, seed, e) not in done])
-    ]
-    for new in Parallel(options.workers, return_as="generator_unordered")(tasks):
-        rows += new
-        if log:
-            with log.open("a") as file:
-                file.writelines(json.dumps(row) + "\n" for row in new)
-
-    table = pd.DataFrame(rows).query(
-        "seed in @seeds and study in @options.studies and estimator in @options.estimators"
-    )
-    by_cell = table.drop(columns="seed").groupby(["study", "estimator"], sort=False)
-    shares = (100 * by_cell.mean()).round(1).assign(draws=by_cell.size())
+    found = Parallel(options.workers)(delayed(shares)(name, options) for name in options.studies)
+    table = pd.concat(found, keys=options.studies)
     print("Percent of 95% intervals that cover, and of 5% tests that reject.")
-    print(shares.to_string(na_rep=""))
-    print(shares.query("ate >= 0").agg(["min", "mean", "max"]).round(1).to_string())
+    print(table.round(1).to_string(na_rep=""))
+    print(table.query("ate >= 0").agg(["min", "mean", "max"]).round(1).to_string())
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ ESTIMATORS = [
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "catebench_experiments"]
 FAST = ["nuisance.n_trees=50"]
-SMALL = ["design=nie_wager_a", "design.n=200", "design.n_validation=100", "analyses=[]", "out=out"]
+SMALL = ["design=nie_wager_a", "design.n=200", "design.n_validation=100", "out=out"]
+SMALL += ["analyses=[]", "measures=[pehe]"]
 TWO = [*SMALL, "estimator=causal_forest,constant", "estimator.n_trees=50"]
 
 
@@ -112,7 +113,7 @@ def mlflow_runs(uri=None):
 
     from catebench_experiments.tracking.mlflow_store import sqlite_uri
 
-    client = MlflowClient(uri or sqlite_uri(Path.cwd() / "mlruns" / "mlflow.db"))
+    client = MlflowClient(uri or sqlite_uri(Path.cwd() / "mlflow.db"))
     return client, client.search_runs(
         [found.experiment_id for found in client.search_experiments()]
     )

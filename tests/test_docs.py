@@ -42,7 +42,7 @@ def write_study(folder, **names):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["first-analysis", "sweeps", "plugins"])
+@pytest.mark.parametrize("name", ["first-analysis", "sweeps", "plugins", "experiments"])
 def test_the_examples_run(name, folder, monkeypatch):
     write_study(folder, y="earnings", d="offered")
     module = follow(ROOT / "docs" / f"{name}.md", folder, monkeypatch)
@@ -81,7 +81,10 @@ def test_the_studies_commands_are_valid(name, folder, capsys):
 
 def test_the_examples_of_the_other_hooks_work_together(folder, monkeypatch):
     plugins = Registry()
-    plugins.add("example", follow(ROOT / "docs" / "hooks.md", folder, monkeypatch))
+    plugins.add("example", module := follow(ROOT / "docs" / "hooks.md", folder, monkeypatch))
+    measures = [plugins.build("measure", "wrong_sign"), plugins.build("measure", "pehe")]
+    found = analyse(None, [], "tree", module.Step(), measures=measures, replications=2).findings
+    assert found.metrics["wrong_sign"] < 0.1 and 0 < found.metrics["pehe_in"] < 0.7
     result = analyse(
         plugins.build("data", "coin_flips"),
         [plugins.build("analysis", "harmed")],

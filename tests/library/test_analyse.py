@@ -45,7 +45,8 @@ def test_both_doors_give_the_same_numbers_and_the_same_folder(folder):
     assert result.save("library") == Path("library/report.html")
 
     def files(out):
-        paths = [path for path in Path(out).rglob("*.*") if ".catebench" not in path.parts]
+        hidden = {".catebench", "logs"}
+        paths = [path for path in Path(out).rglob("*.*") if not hidden & set(path.parts)]
         return {path.relative_to(out): path.read_bytes() for path in paths}
 
     command, library = files("command"), files("library")
@@ -82,7 +83,8 @@ def test_the_defaults_are_the_commands():
     shared = parameters.keys() & config.keys() - {"covariates", "data"}
     own = {key: parameters[key].default for key in shared}
     assert len(own) >= 10
-    assert own | {"analyses": list(own["analyses"])} == {key: config[key] for key in own}
+    own |= {key: list(own[key]) for key in ("analyses", "measures")}
+    assert own == {key: config[key] for key in own}
 
 
 def test_any_frame_and_any_index_give_the_same_result():

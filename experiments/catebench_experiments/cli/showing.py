@@ -21,11 +21,10 @@ def show_cells(composer: Composer, resolve: bool) -> None:
     """Each cell's settings with their defaults, where Hydra would show one bare config."""
     sweep, shown = planned(composer), []
     whole = {"name": sweep.name, "out": str(sweep.out)}
-    points = composer.points([*sweep.cells.values()]) if "${" in repr(composer.master) else []
-    for index, cell in enumerate(sweep.cells):
+    for cell, point in sweep.cells.items():
         values = cell.values | whole
-        if points and not resolve:
-            typed = {k: v for k, v in flatten(points[index].config).items() if "${" in repr(v)}
+        if not resolve and "${" in repr(point.config):
+            typed = {key: v for key, v in flatten(point.config).items() if "${" in repr(v)}
             values = cell.overlaid(values, {k: typed[k] for k in typed.keys() & flatten(values)})
         shown.append(values)
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # PyYAML may lack its C part.

@@ -56,7 +56,8 @@ def run_sweep(composer: Composer, logger: Logger) -> int:
         task = Task(private.parent, cache, events, composer.started, os.getpid(), _commit())
         if tuning.searched(composer):
             variants = tuning.tune(composer, sweep, task, logs)
-            sweep, logs = plan(composer, [*sweep.cells.values(), *variants]), logs / "scored"
+            untuned = [point.lines for point in sweep.cells.values()]
+            sweep, logs = plan(composer, untuned + variants), logs / "scored"
         missing = [c for c in sweep.cells if sweep.force or not saving.is_complete(sweep.out, c)]
         say(f"{len(sweep.cells)} cells, {len(missing)} to run, in {sweep.out}")
         with logger.following(events, task.out, sweep.name):

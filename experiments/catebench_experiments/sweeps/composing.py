@@ -11,10 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from hydra import initialize_config_module
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
+from hydra.core.plugins import Plugins
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
@@ -22,7 +25,7 @@ from catebench.core.errors import InputError, unknown
 from catebench.core.registry import registry
 from catebench.evaluation.settings import GROUPS
 from catebench_experiments.sweeps import overrides
-from catebench_experiments.sweeps.overrides import CHOICES, literal, top_key
+from catebench_experiments.sweeps.overrides import CHOICES, top_key
 from catebench_experiments.sweeps.resolving import Config, base_config, plain_errors, with_defaults
 
 MAX_CELLS = 100_000
@@ -36,7 +39,22 @@ class Point:
     config: Config
 
 
-def register_plugins() -> None:
+class _OwnFolders(SearchPathPlugin):
+    """Puts the folders of --config-dir on the search path, for planning and running alike."""
+
+    folders: Sequence[str] = ()
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for folder in self.folders:
+            search_path.append("command-line", f"file://{Path(folder).resolve()}")
+
+
+def register_plugins(config_dirs: Sequence[str] = ()) -> None:
+    for folder in config_dirs:
+        if not Path(folder).is_dir():
+            raise InputError(f"There is no folder '{folder}' (--config-dir).")
+    _OwnFolders.folders = config_dirs
+    Plugins.instance().register(_OwnFolders)
     for group in GROUPS:
         for name in registry().entries[group]:
             ConfigStore.instance().store(name, {"name": name}, group)
@@ -53,13 +71,14 @@ class Composer:
         config_name: str = "config",
     ) -> None:
         self.multirun, self.config_name, self.started = multirun, config_name, datetime.now()
-        register_plugins()
+        register_plugins(config_dirs)
         with initialize_config_module("catebench_conf", version_base="1.3"):
             self._loader = GlobalHydra.instance().config_loader()
 
         given = [overrides.parse(argument, self._loader) for argument in arguments]
         self.typed = {one.key_or_group for one in given if not one.is_delete()}
-        self.hydra_lines = _hydra_lines([o for o in given if o.is_hydra_override()], config_dirs)
+        self.hydra_lines = lines_of(one for one in given if one.is_hydra_override())
+        self._has_own_files = bool(config_dirs) or "hydra.searchpath" in self.typed
         given = [one for one in given if not one.is_hydra_override()]
         self._check_keys(given)
         self.master = self._compose(lines_of(given), RunMode.MULTIRUN)
@@ -112,7 +131,7 @@ class Composer:
         if override.is_delete() or isinstance(value, dict) or "/" in key:
             return None
         if key in GROUPS:
-            return None if self.master.hydra.searchpath else (f"{key}.name", value)
+            return None if self._has_own_files else (f"{key}.name", value)
         is_setting = top_key(key) in base_config()
         return (key, value) if key in self.swept and is_setting else None
 
@@ -122,10 +141,11 @@ class Composer:
 
     def _check_keys(self, given: list[Override]) -> None:
         """A key without a plus may also be one that the user's own config defines."""
-        has_own = any(line.startswith("hydra.searchpath") for line in self.hydra_lines)
         for one in given:
             key, known = one.key_or_group, (*CHOICES, *base_config(), "hydra")
-            if top_key(key) not in known and not (has_own or one.is_add() or one.is_force_add()):
+            if top_key(key) not in known and not (
+                self._has_own_files or one.is_add() or one.is_force_add()
+            ):
                 raise unknown("key", top_key(key), known)
             if key in CHOICES and not one.is_delete():
                 options = self._loader.get_group_options(
@@ -148,18 +168,6 @@ class Composer:
 
 def lines_of(chosen: Iterable[Override]) -> list[str]:
     return [str(one.input_line) for one in chosen]
-
-
-def _hydra_lines(given: list[Override], config_dirs: Sequence[str]) -> list[str]:
-    for folder in config_dirs:
-        if not Path(folder).is_dir():
-            raise InputError(f"There is no folder '{folder}' (--config-dir).")
-    own = [f"file://{Path(folder).resolve()}" for folder in config_dirs]
-    if not own:
-        return lines_of(given)
-    typed: Any = next((o.value() for o in given if o.key_or_group == "hydra.searchpath"), [])
-    others = [one for one in given if one.key_or_group != "hydra.searchpath"]
-    return [f"hydra.searchpath={literal([*own, *typed])}", *lines_of(others)]
 
 
 def _values(override: Override) -> list[str]:

@@ -93,7 +93,7 @@ class Task:
 
         with ProgressLines(title) as progress:
             cell = settings.cell(cache=self.cache, progress=progress, on_replication=on_replication)
-            result = cell.run(start=getattr(HydraConfig.get().job, "num", 0))
+            result = cell.run(start=_job_number())
         if sources != settings.sources():
             result = Result("failed", "The data or a plugin changed while the sweep ran.")
         if chosen := [f"{key}={settings.flat[key]}" for key in settings.values.get("tuned", ())]:
@@ -111,3 +111,9 @@ class Task:
             say(text)
         metrics = result.findings.metrics
         return metrics.get("cate_mse", metrics.get("score_mse", math.nan))
+
+
+def _job_number() -> int:
+    """A single run has none."""
+    hydra: Any = HydraConfig.get()
+    return int(OmegaConf.select(hydra, "job.num", default=0))

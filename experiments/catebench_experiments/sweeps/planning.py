@@ -17,7 +17,7 @@ from catebench.evaluation.completing import accepted_keys, complete
 from catebench.evaluation.settings import GROUPS, CellSettings, flatten
 from catebench.results.gathering import holds_other_data
 from catebench.results.provenance import data_name, source_of
-from catebench_experiments.sweeps.composing import Composer
+from catebench_experiments.sweeps.composing import Composer, Point
 from catebench_experiments.sweeps.overrides import literal
 from catebench_experiments.sweeps.resolving import Config, resolved
 
@@ -33,7 +33,7 @@ class Plan:
     shards: int
     n_jobs: int | None
     force: bool
-    cells: dict[CellSettings, list[str]]  # each with the overrides of its job
+    cells: dict[CellSettings, Point]  # each with the overrides and the config of its job
 
 
 def plan(composer: Composer, combinations: list[list[str]]) -> Plan:
@@ -49,14 +49,17 @@ def plan(composer: Composer, combinations: list[list[str]]) -> Plan:
     ]
     _check_typed(composer.typed, [cell.values for _, own in found for cell in own])
 
-    cells: dict[str, tuple[CellSettings, list[str]]] = {}
+    cells: dict[str, tuple[CellSettings, Point]] = {}
     for point, own in found:
         for cell in own:
             lines = point.lines
             if (chosen := cell["covariates"]) != point.config["covariates"]:
                 lines = [line for line in lines if not line.startswith("covariates=")]
                 lines.append(f"++covariates={literal(chosen)}")
-            if cells.setdefault(cell.folder, (cell, lines))[0].counts != cell.counts:
+            if (
+                cells.setdefault(cell.folder, (cell, Point(lines, point.config)))[0].counts
+                != cell.counts
+            ):
                 raise InputError(
                     "replications, splits and bootstrap cannot be swept. Give each one value."
                 )

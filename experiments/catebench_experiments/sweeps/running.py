@@ -41,7 +41,7 @@ def run_cells(
     if _is_single_run(composer, sweep):
         saving.mark_outdated(sweep.out, cells[0])
         task = replace(task, n_jobs=sweep.n_jobs)
-        entering.run(composer, task, sweep.cells[cells[0]], logs, multirun=False)
+        entering.run(composer, task, sweep.cells[cells[0]].lines, logs, multirun=False)
     else:
         lines = [entering.PLANNED, *lines_of(composer.overrides)]
         entering.run(composer, _Planned(composer, sweep, cells, task), lines, logs, multirun=True)
@@ -80,7 +80,7 @@ class _Planned:
 
     def drive(self, launch: Launch) -> None:
         out, shards = self.sweep.out, self.sweep.shards
-        jobs = [self.sweep.cells[cell] for cell in self.cells]
+        jobs = [self.sweep.cells[cell].lines for cell in self.cells]
         if shards > 1:
             shares = [[*job, f"+_shard=[{i},{shards}]"] for job in jobs for i in range(shards)]
             self._survives(launch, shares)

@@ -56,7 +56,7 @@ def tune(composer: Composer, sweep: Plan, task: Task, logs: Path) -> list[list[s
     for number, (cell, own) in enumerate(cells.items()):
         name = cell["estimator"]["name"]
         say(f"[{number + 1}/{len(cells)}] Tuning {name} on {cell['design']['name']}.")
-        lines = [*_sweeper_lines(composer, cell, workers), *sweep.cells[cell], *lines_of(own)]
+        lines = [*_sweeper_lines(composer, cell, workers), *sweep.cells[cell].lines, *lines_of(own)]
         folder = logs / f"tuning-{number}" if len(cells) > 1 else logs
         entering.run(composer, task.trial, lines, folder, multirun=True)
         trials = task.events.take("trial-")
@@ -68,7 +68,7 @@ def tune(composer: Composer, sweep: Plan, task: Task, logs: Path) -> list[list[s
         say(f"The best of {len(trials)} trials: {' '.join(line.lstrip('+') for line in chosen)}")
         if _has_fresh_rows(cell, task):
             keys = literal([f"estimator.{_setting(one, name)}" for one in own])
-            variants.append([*sweep.cells[cell], *chosen, f"+_tuned={keys}"])
+            variants.append([*sweep.cells[cell].lines, *chosen, f"+_tuned={keys}"])
         else:
             say("It is not ranked, because these data have no rows that the tuning did not see.")
     return variants

@@ -13,7 +13,7 @@ from catebench_experiments.tracking import mlflow_store, runs
 from catebench_experiments.tracking.events import Event, Events
 
 SECONDS_BETWEEN_LOOKS = 0.3
-_running: dict[str, tuple[Any, str]] = {}  # by its folder, a run's client and id
+_running: dict[str, tuple[Any, str, list[Event]]] = {}  # by folder: client, id and replications
 
 
 def follow_jobs(events: Events, out: Path, name: str) -> None:
@@ -33,7 +33,7 @@ def follow_jobs(events: Events, out: Path, name: str) -> None:
 def abandon() -> None:
     while _running:
         with suppress(Exception):
-            client, run_id = _running.popitem()[1]
+            client, run_id, _ = _running.popitem()[1]
             client.set_terminated(run_id, "KILLED")
 
 
@@ -41,10 +41,13 @@ def _copy(client: Any, experiment: str, out: Path, folder: str, events: list[Eve
     for event in events:
         if event["kind"] == "start" and folder not in _running:  # A requeued job starts again.
             created = runs.start(client, experiment, folder, event["title"], event["record"])
-            _running[folder] = client, created.info.run_id
+            _running[folder] = client, created.info.run_id, []
     if folder in _running:
-        run_id = _running[folder][1]
-        runs.log_replications(client, run_id, [e for e in events if e["kind"] == "replication"])
+        _, run_id, replications = _running[folder]
+        known = {one["number"]: one for one in replications}
+        every = {one["number"]: one for one in events if one["kind"] == "replication"}
+        replications += [one for number, one in every.items() if number not in known]
+        runs.log_replications(client, run_id, replications, len(known))
         has_ended = any(event["kind"] == "end" for event in events)
         if has_ended and (run := load_run(out, {"folder": folder})):
             runs.finish(client, run_id, run)

@@ -5,6 +5,7 @@ that dies loses nothing, and a rerun logs what is missing.
 """
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from catebench.core.errors import InputError
-from catebench.inference.estimands import identified
 from catebench.library.saving import Published, has_more
 from catebench.results.standings import criterion
 from catebench.results.stored import StoredRun, StoredSweep
 from catebench_experiments.tracking import mlflow_store, runs
 
-_LOSSES = ["cate_mse", "cate_mse_se", "pehe", "score_mse_diff", "score_mse_diff_se"]
 _STANDING = ["rank", "tied_with_best"]
 _NAME = "mlflow.runName"
 _DESCRIPTION = "mlflow.note.content"
@@ -66,16 +65,18 @@ def log_sweep(published: Published) -> None:
 def _view(sweep: StoredSweep) -> str:
     """A saved view of the runs table, which by default shows no metric and no parameter."""
     board = sweep.board
+    leading = {n for r in sweep.runs for n in runs.headline(r.metrics, r.record["is_monte_carlo"])}
+    shown = [name + end for name in sorted(leading) for end in ("", "_se")]
     columns = [f"params.`{runs.key(key)}`" for key in sweep.runs[0].labels]
-    # Of the average effects, those that the data identify: `ate` may be an extrapolation.
-    leading = {identified(run.metrics) for run in sweep.runs if "ate_unsupported" in run.metrics}
-    effects = [f"{name}{part}" for name in sorted(leading) for part in ("", "_lower", "_upper")]
-    shown = [*_LOSSES, *effects, "heterogeneity_p", "fit_seconds"]
     columns += [f"metrics.`{name}`" for name in shown if name in board]
-    order = f"metrics.`{criterion(board)}`"
-    columns.append("tags.`tied_with_best`")
-    layout = {"selectedColumns": columns, "columnWidths": {"attributes.`Run Name`": 330}}
-    return json.dumps(layout | {"orderByKey": order, "orderByAsc": True})
+    state = {
+        "selectedColumns": [*columns, "tags.`tied_with_best`"],
+        "runsHiddenMode": "SHOW_ALL",
+        "orderByKey": f"metrics.`{criterion(board)}`",
+        "orderByAsc": True,
+    }
+    created = int(1000 * time.time())
+    return json.dumps({"name": mlflow_store.VIEW, "createdAt": created, "state": json.dumps(state)})
 
 
 def _runs_by_folder(client: Any, experiment: str) -> dict[str, list[Any]]:

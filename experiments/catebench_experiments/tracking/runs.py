@@ -3,17 +3,31 @@
 import json
 import math
 import re
+import shutil
+import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from catebench.core.fingerprint import fingerprint
 from catebench.display.run_files import config_text
+from catebench.inference.estimands import identified
 from catebench.results.own_files import Record
 from catebench.results.stored import StoredRun
+from catebench_experiments.tracking.events import Event
 
 STATUS = {"finished": "FINISHED", "skipped": "KILLED", "failed": "FAILED"}
 _PER_REPLICATION = ("cate_mse", "pehe", "score_mse", "ate", "fit_seconds")
+
+
+def headline(metrics: Mapping[str, float], is_monte_carlo: bool) -> list[str]:
+    """The few metrics to look at first, the criterion leading."""
+    names = ["cate_mse", "pehe"] if "cate_mse" in metrics else ["score_mse_diff"]
+    if not is_monte_carlo and "ate_unsupported" in metrics:  # `ate` may be an extrapolation.
+        names += [identified(metrics), "heterogeneity_p"]
+    return [name for name in [*names, "fit_seconds"] if name in metrics]
 
 
 def start(client: Any, experiment: str, folder: str, title: str, record: Record) -> Any:
@@ -34,13 +48,21 @@ def start(client: Any, experiment: str, folder: str, title: str, record: Record)
     return created
 
 
-def log_replications(client: Any, run_id: str, replications: Iterable[Mapping[str, Any]]) -> None:
-    """Each has its `number`, its `values` and its `time`."""
+def log_replications(client: Any, run_id: str, replications: list[Event], known: int = 0) -> None:
+    """Each has its `number`, its `values` and its `time`. The first `known` are logged already.
+
+    MLflow's comparison page charts the metric that came first, so the mean so far leads.
+    """
     from mlflow.entities import Metric
 
-    metrics = [
+    if not replications[known:]:
+        return
+    name, last = headline(replications[0]["values"], True)[0], replications[-1]
+    mean = fmean(one["values"].get(name, math.nan) for one in replications)
+    metrics = [Metric(f"headline/{name}", mean, _time(last["time"]), len(replications))]
+    metrics += [
         Metric(f"replication/{name}", float(value), _time(one["time"]), int(one["number"]))
-        for one in replications
+        for one in replications[known:]
         for name in _PER_REPLICATION
         if math.isfinite(value := one["values"].get(name, math.nan))
     ]
@@ -58,7 +80,12 @@ def finish(client: Any, run_id: str, run: StoredRun) -> None:
     from mlflow.entities import Metric, RunTag
 
     ended = _time(run.record.get("ended"))
-    metrics = [Metric(key(name), float(value), ended, 0) for name, value in run.metrics.items()]
+    leading = headline(run.metrics, run.record["is_monte_carlo"])
+    step = int(run.metrics.get("replications", 0))
+    metrics = [
+        Metric(f"headline/{name}", float(run.metrics[name]), ended, step) for name in leading
+    ]
+    metrics += [Metric(key(name), float(value), ended, 0) for name, value in run.metrics.items()]
     tags = {
         "catebench.key": result_key(run),
         "status": run.status,
@@ -66,9 +93,12 @@ def finish(client: Any, run_id: str, run: StoredRun) -> None:
         "outcomes": "synthetic" if run.record["synthetic"] else "real",
     }
     client.log_batch(run_id, metrics, tags=[RunTag(*entry) for entry in tags.items()])
-    for path in run.shareable_files():
-        client.log_artifact(run_id, str(path))
-    client.log_text(run_id, config_text(run.record["experiment"]), "config.yaml")
+    with tempfile.TemporaryDirectory() as folder:
+        for path in run.shareable_files():
+            # Among bare file names, nothing else would say that this is the KS test's.
+            shutil.copy(path, Path(folder, "ks_" * (path.stem == "distributions") + path.name))
+        Path(folder, "config.yaml").write_text(config_text(run.record["experiment"]), "utf-8")
+        client.log_artifacts(run_id, folder)
     client.set_terminated(run_id, STATUS[run.status], ended)
 
 

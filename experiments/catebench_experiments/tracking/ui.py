@@ -39,7 +39,8 @@ def serve(port: int, open_browser: bool) -> int:
             while server.poll() is None and not _is_open(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                print(f"MLflow is at {address}\nCtrl-C stops it.", flush=True)
+                keep = "Click 'Override saved view' once, and MLflow keeps these columns."
+                print(f"MLflow is at {address}\n{keep}\nCtrl-C stops it.", flush=True)
                 if open_browser:
                     webbrowser.open(address)
             return server.wait()

@@ -17,6 +17,11 @@ def located(path: str | Path) -> str:
     return (absolute.relative_to(Path.cwd()) if is_below else absolute).as_posix()
 
 
+def natural_order(name: str | Path) -> list[str | int]:
+    """A key that sorts the numbers within names by their size."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(name))]
+
+
 def shareable(value: Any) -> Any:
     """A setting, with each path cut down to its part below the working folder or to its name."""
     if isinstance(value, dict):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from catebench.contracts.analysis import Drawing
+from catebench.core.paths import natural_order
 from catebench.display import tables
 from catebench.results.csv_text import as_csv
 from catebench.results.standings import by_root, ranking, standings, swept_numbers
@@ -81,7 +82,7 @@ def overall_verdict(sweep: StoredSweep) -> str:
 
 def _comparison(name: str, table: pd.DataFrame, what: str) -> Exhibit:
     overall = ranking(table).set_index("estimator")["mean_rank"]
-    designs = table["design"].unique()
+    designs = sorted(table["design"].unique(), key=natural_order)
 
     def wide(column: str) -> pd.DataFrame:
         cells = table.pivot(index="design", columns="estimator", values=column)

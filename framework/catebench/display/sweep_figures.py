@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from catebench.core.paths import natural_order
 from catebench.display.drawing import BLUE, GREY, PALETTE, wrapped
 
 MAX_PANELS = 36
@@ -44,7 +45,8 @@ def draw_error_against_time(figure: Figure, table: pd.DataFrame, label: str) -> 
 
 def draw_curves(figure: Figure, table: pd.DataFrame, key: str, labels: dict[str, str]) -> None:
     """A panel per design, and a line per estimator along `value`."""
-    designs, names = table["design"].unique()[:MAX_PANELS], list(table["estimator"].unique())
+    designs = sorted(table["design"].unique(), key=natural_order)[:MAX_PANELS]
+    names = sorted(table["estimator"].unique(), key=natural_order)
     columns = min(len(designs), 2 if len(designs) == 4 else 3)
     rows = -(-len(designs) // columns)
     figure.set_size_inches(max(6.4, 2.9 * columns), 1 + 2.6 * rows + 0.2 * -(-len(names) // 3))
@@ -68,7 +70,12 @@ def draw_curves(figure: Figure, table: pd.DataFrame, key: str, labels: dict[str,
         axes.set(title=wrapped(design, 36), xlabel=key)
         if place % columns == 1 % columns or table["criterion"].nunique() > 1:
             axes.set_ylabel(wrapped(labels[panel["criterion"].iloc[0]], 30))
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=3)
+    figure.legend(
+        [handles[name] for name in sorted(handles)],
+        sorted(handles),
+        loc="outside lower center",
+        ncols=3,
+    )
 
 
 def _logarithmic(axes: Axes, axis: Axis) -> None:

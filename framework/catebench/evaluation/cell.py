@@ -138,7 +138,7 @@ class Cell:
                 stacked = pd.concat(predictions, names=["replication"]).sort_index()
                 result.predictions = stacked.reset_index()
         else:
-            result.losses = losses.cluster_losses(first)
+            result.losses = losses.cluster_losses(first.draw, first.arrays)
             result.predictions = _in_input_order(first)
             # Nothing guards this part: without it, the headline could lead with a wrong effect.
             result.findings.update(study_findings(first.draw))
@@ -158,7 +158,7 @@ class Cell:
         shared = losses.sample_measures(fit.draw.sample)
         _ = fit.draw.sample.outcome_mean
         announce("fitting the estimator", 0, 0)
-        return fit, shared | losses.fit_measures(fit)
+        return fit, shared | losses.fit_measures(fit.draw, fit.arrays)
 
     def _measuring(self) -> Measuring:
         return Measuring(self.measures, self.splits, self.design.is_monte_carlo)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from catebench.contracts.design import Draw
+from catebench.core.cache import Arrays
 from catebench.data.sample import Sample
 from catebench.evaluation.average_effects import average_effects
-from catebench.fitting.fit import Fit
 from catebench.inference.estimands import unsupported_shares
 from catebench.stats.averages import cluster_terms, critical_value, mean_with_error, weighted_mean
 from catebench.stats.quantiles import quantile_groups, weighted_ranks
@@ -33,12 +33,12 @@ def sample_measures(sample: Sample) -> dict[str, float]:
     return measures
 
 
-def fit_measures(fit: Fit) -> dict[str, float]:
+def fit_measures(draw: Draw, arrays: Arrays) -> dict[str, float]:
     """One replication's losses. Each `_diff` is paired against a held-out constant effect."""
-    sample, effects = fit.draw.judged, fit.arrays["effects"]
-    measures = {"fit_seconds": float(fit.arrays["seconds"])}
+    sample, effects = draw.judged, arrays["effects"]
+    measures = {"fit_seconds": float(arrays["seconds"])}
     y, d = sample.residuals
-    constant = _constant(fit.draw)
+    constant = _constant(draw)
     losses = {"score_mse": (sample.dr_score, np.ones(len(d))), "r_loss": (y, d)}
     for name, (target, factor) in losses.items():
         loss = (target - factor * effects) ** 2
@@ -46,21 +46,21 @@ def fit_measures(fit: Fit) -> dict[str, float]:
         difference = loss - (target - factor * constant) ** 2
         mean, error = mean_with_error(difference, sample.weight, sample.cluster)
         measures[f"{name}_diff"] = mean
-        measures[f"{name}_diff_se"] = error * _widening(fit.draw)
-    if (truth := fit.draw.truth) is not None:
-        measures |= _against_truth(effects, fit.arrays.get("std"), truth, sample.weight)
+        measures[f"{name}_diff_se"] = error * _widening(draw)
+    if (truth := draw.truth) is not None:
+        measures |= _against_truth(effects, arrays.get("std"), truth, sample.weight)
         difference = (effects - truth) ** 2 - (constant - truth) ** 2
         estimate = mean_with_error(difference, sample.weight, sample.cluster)
         measures["cate_mse_diff"], measures["cate_mse_diff_se"] = estimate
     return measures
 
 
-def cluster_losses(fit: Fit) -> np.ndarray:
+def cluster_losses(draw: Draw, arrays: Arrays) -> np.ndarray:
     """A term per cluster, whose mean is the error against the truth or else against the score."""
-    sample, truth = fit.draw.judged, fit.draw.truth
+    sample, truth = draw.judged, draw.truth
     target = sample.dr_score if truth is None else truth
-    terms = cluster_terms((target - fit.arrays["effects"]) ** 2, sample.weight, sample.cluster)
-    return terms.mean() + (terms - terms.mean()) * (_widening(fit.draw) if truth is None else 1)
+    terms = cluster_terms((target - arrays["effects"]) ** 2, sample.weight, sample.cluster)
+    return terms.mean() + (terms - terms.mean()) * (_widening(draw) if truth is None else 1)
 
 
 def accuracy_table(effects: np.ndarray, truth: np.ndarray, weight: np.ndarray) -> pd.DataFrame:

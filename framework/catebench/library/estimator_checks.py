@@ -67,7 +67,7 @@ def _place(error: Exception) -> str:
             frame.f_globals.get("__name__")
         ).startswith("catebench."):
             return f"{Path(frame.f_code.co_filename).name}, line {line}"
-    return re.sub(r"\d+", "", str(error))
+    return re.sub(r"\d+|_held_out", "", str(error))
 
 
 def _explained(error: Exception, place: str, check: Callable[..., object]) -> str:

@@ -1,6 +1,5 @@
 """Designs whose replications are read from files: a benchmark's realisations."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from catebench import Design, Draw, InputError, Study
 from catebench.contracts.design import DesignInput
+from catebench.core.paths import natural_order
 from catebench.core.setting_checks import require_number
 
 
@@ -60,7 +60,7 @@ class Realisations(Design):
             raise InputError(f"design.folder is required. Name the folder that holds {what}.")
         root = Path(str(self.root())).expanduser()
         visible = (p for p in root.glob(pattern) if p.is_file() and not p.name.startswith("."))
-        if not (found := sorted(visible, key=_natural_order)):
+        if not (found := sorted(visible, key=natural_order)):
             raise InputError(f"design.folder is '{root}', which does not hold {what}.")
         return found
 
@@ -81,7 +81,3 @@ def divided(study: Study, is_test: np.ndarray, setting: DesignInput, number: int
         return Draw(study, whole, truth=truth)
     training = setting.adopt(whole.subset(~is_test), "training", number)
     return Draw(study, training, whole.subset(is_test), truth[is_test], truth[~is_test])
-
-
-def _natural_order(path: Path) -> list[str | int]:
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]

@@ -46,7 +46,9 @@ def test_the_quickstart(folder, capsys):
         assert (
             logged.data.params["design.n"] == "300" and logged.data.tags["outcomes"] == "synthetic"
         )
-    assert "distributions.png" in {file.path for file in client.list_artifacts(logged.info.run_id)}
+    assert "ks_distributions.png" in {
+        file.path for file in client.list_artifacts(logged.info.run_id)
+    }
     assert len(client.get_metric_history(logged.info.run_id, "replication/cate_mse")) == 2
 
 
@@ -93,6 +95,20 @@ def test_a_users_file(folder, capsys):
         (["analysis.heterogeneity.groups=1"], "analysis.heterogeneity.groups is 1"),
         (["-m", "seed=range(1000)", "estimator.seed=range(1000)"], "over 100,000 cells"),
         (["design=empirical", "design.shape=sin"], "Did you mean 'sine'?"),
+        (["estimator.tree.min_leaf=5"], "Unknown key 'estimator.tree'"),
+        (["estimator=tree", "estimator.tree.leaf=5"], "'estimator.tree.min_leaf'?"),
+        (["+sede=1"], "Did you mean 'seed'?"),
+        (["seed=${sede}"], "'sede' not found"),
+        (["data.title=${oc.env:HOME}"], "data.title reads the environment"),
+        (["out=${oc.env:HOME}", "name=${out}"], "name reads the environment"),
+        (["-m", "estimator=tree,zero", "name=${estimator.name}"], "name belongs to the whole"),
+        (["-m", "estimator.min_leaf=interval(1,9)"], "hydra/sweeper=optuna"),
+        (["hydra/sweeper=optuna"], "nothing to tune"),
+        (["-m", "hydra/sweeper=optuna", "estimator.n_trees=range(0,9)"], "n_trees is 0"),
+        (["hydra.job.chdir=true"], "hydra.job.chdir cannot be true"),
+        (["measures=[peh]"], "Did you mean 'pehe'?"),
+        (["design=acic2016", "design.folder=."], "does not hold x.csv"),
+        (["design=folder", "design.folder=."], "design.covariates is required"),
         (["data=file"], "data.path is required"),
         (from_file("stduy.csv"), "Did you mean 'study.csv'?"),
         (from_file("study.csv")[:-1], "data.covariates is required"),

@@ -1,5 +1,7 @@
 """Plugins that are installed beside catebench, in a sweep."""
 
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,8 +26,9 @@ from helpers import (
 
 
 @pytest.mark.slow
-def test_the_example_plugin_installs_and_is_swept(folder):
+def test_the_example_plugin_goes_from_its_folder_to_the_table_and_a_tuned_variant(folder):
     source = shutil.copytree(ROOT / "examples" / "ridge_plugin", folder / "source")
+    own = [source / name for name in ("catebench_ridge.py", "pyproject.toml")]
     install = [
         sys.executable,
         "-m",
@@ -39,12 +42,19 @@ def test_the_example_plugin_installs_and_is_swept(folder):
     path = {"PYTHONPATH": str(folder / "site")}
     assert "Ridge regression of the doubly robust score" in spawn("list", **path).stdout
     assert spawn("check", "ridge", **path).stdout.count("passed") == 10
-    swept = spawn(
-        "-m", "estimator=ridge,constant", "estimator.alpha=1,1e12", "analyses=[]", *FAST, **path
-    )
+    assert sum(len(path.read_text().splitlines()) for path in own) < 40
+
+    manual = (ROOT / "docs/experiments.md").read_text().replace("\\\n", "")
+    (line,) = re.findall(r"^catebench (--multirun name=ridge .*)", manual, re.MULTILINE)
+    smaller = ["design.n=100,200", "design.n_validation=100", "replications=2", "measures=[pehe]"]
+    smaller += ["hydra.sweeper.n_trials=3", "hydra/launcher=basic", "estimator.n_trees=20", *FAST]
+    swept = spawn(*shlex.split(line), *smaller, **path)
     assert swept.returncode == 0, swept.stderr
-    board = pd.read_csv("results/nsw/leaderboard.csv").set_index("estimator.alpha")
-    assert abs(board.at[1e12, "score_mse_diff"]) < abs(board.at[1, "score_mse_diff"])
+    table = pd.read_csv("results/ridge/comparison.csv", index_col="design")
+    assert len(table) == 5 and table[["ridge", "ridge (tuned)", "constant"]].notna().all(axis=None)
+    assert (folder / "results/ridge/learning_curve_design_n.pdf").exists()
+    tuned = [run for run in mlflow_runs()[1] if "(tuned)" in run.info.run_name]
+    assert len(tuned) == 4 and tuned[0].data.tags["version.catebench-ridge"] == "0.1.0"
 
 
 FAULTY = """
@@ -87,6 +97,8 @@ def test_faulty_plugins_are_reported_by_name_and_the_rest_finishes(folder):
     assert list(board["status"]) == ["finished"] + ["failed"] * 5 + ["skipped"]
     notes = {"raises": "cannot converge", "dies": "died", "exits": "SystemExit", "wide": "shape"}
     notes |= {"stores": "'stores' cannot be built", "optional": "No module named"}
+    (path,) = folder.glob("results/nsw/raises-*/traceback.txt")
+    assert str(path) in swept.stderr and "faulty.py" in path.read_text()
     assert all(text in board.at[name, "note"] for name, text in notes.items())
     assert sorted(logged.info.status for logged in mlflow_runs()[1]) == ["FAILED"] * 5 + [
         "FINISHED",
@@ -228,6 +240,6 @@ def test_a_pre_empted_job_is_requeued(folder):
     environment = install_plugin(folder, "pre_empted", PRE_EMPTED)
     result = spawn(*chosen, "hydra/launcher=submitit_local", **environment)
     assert result.returncode == 0, result.stderr
-    logs = folder.glob("out/.catebench/launcher/.submitit/*/*_log.*")
+    logs = folder.glob("out/logs/*/.submitit/*/*_log.*")
     assert "this job is preempted" in "".join(log.read_text() for log in logs)
     assert statuses() == ["FINISHED"]

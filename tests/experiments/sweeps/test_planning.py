@@ -62,13 +62,14 @@ def test_the_shortcut_gives_what_hydra_composes(folder):
         "analysis.ks": ["{a:1}", "{}"],
     }
     arguments = [f"{key}={','.join(choices)}" for key, choices in values.items()]
-    composer = Composer(["experiment=quickstart", "covariates=all", *arguments], True, "mine")
+    composer = Composer(["experiment=quickstart", "covariates=all", *arguments], True, ["mine"])
     expected = []
     for name, few, analysis in itertools.product(*values.values()):
         lines = ["experiment=quickstart", "covariates=all", f"estimator={name}"]
         config = composer._compose([*lines, f"++data.sets.few={few}", f"++analysis.ks={analysis}"])
         expected.append({k: v for k, v in OmegaConf.to_container(config).items() if k != "hydra"})
-    assert composer.configs() == expected
+    points = composer.points(composer.combinations(composer.overrides))
+    assert [point.config for point in points] == expected
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """What reaches MLflow."""
 
+import json
 import os
 import signal
 import subprocess
@@ -11,12 +12,12 @@ import pytest
 from catebench.library import saving
 from helpers import (
     COMMAND,
-    FAST,
     TWO,
     free_port,
     from_file,
     is_listening,
     mlflow_runs,
+    start,
     statuses,
     stored_metrics,
     sweep,
@@ -66,7 +67,7 @@ def test_a_server_that_is_down_dies_and_returns(folder, monkeypatch, capsys):
         assert "0 to run" in capsys.readouterr().err and statuses(uri) == ["FINISHED"]
         sent = {path.name for path in folder.glob("mlartifacts/**/*.*")}
         assert "effects.png" in sent and not sent & {"cate.csv", "losses.npy"}
-        assert not (folder / "mlruns" / "mlflow.db").exists()
+        assert not (folder / "mlflow.db").exists()
     finally:
         if servers:
             kill()
@@ -98,18 +99,24 @@ def test_a_run_opens_no_connection_and_logs_no_secret(folder):
         "PYTHONPATH": str(folder / "site"),
         "ATTEMPTS": str(folder / "attempts"),
         "TOKEN": "hunter2",
+        "TREES": "47",
     }
+    (folder / "hunter2").mkdir()
+    trial(100).to_csv("hunter2/hunter2.csv", index=False)
     arguments = [
         "-m",
         "estimator=constant,zero",
         "analyses=effects",
-        "data.title='${oc.env:TOKEN}'",
+        "data.title='\\${oc.env:TOKEN}'",
+        "nuisance.n_trees=${oc.decode:${oc.env:TREES}}",
+        *from_file("${oc.env:TOKEN}/${oc.env:TOKEN}.csv"),
     ]
-    result = subprocess.run([*COMMAND, *arguments, *FAST], env=bare, capture_output=True)
+    result = subprocess.run([*COMMAND, *arguments], env=bare, capture_output=True)
     assert result.returncode == 0, result.stderr
     assert (folder / "attempts").read_text() == ""
     written = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
     assert not any(b"hunter2" in content for content in [*written, result.stdout, result.stderr])
+    assert {run.data.params["nuisance.n_trees"] for run in mlflow_runs()[1]} == {"${oc.env:TREES}"}
 
 
 @pytest.mark.slow
@@ -130,3 +137,27 @@ def test_no_path_is_shared_and_runs_on_changed_data_are_retired(tmp_path, monkey
     assert len(files) == 6 and not any("Private" in text for text in shared)
     # The folder's own copy must still find the file.
     assert all(path.name in own.read_text() for own in Path("results").glob("*/*/config.yaml"))
+
+
+@pytest.mark.slow
+def test_runs_are_live_and_carry_the_users_commit(folder):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "empty"]):
+        subprocess.run([*git, *words], check=True)
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    process = start("replications=5000")
+    try:
+        wait_for((folder / "mlflow.db").exists)
+        wait_for(lambda: any("replication/pehe" in r.data.metrics for r in mlflow_runs()[1]))
+        assert set(statuses()) == {"RUNNING"}
+    finally:
+        os.killpg(process.pid, signal.SIGINT)
+        process.communicate()
+    assert set(statuses()) == {"KILLED"}
+
+    assert sweep(*TWO, "replications=2") == 0 and statuses() == ["FINISHED"] * 2
+    for logged in mlflow_runs()[1]:
+        record = json.loads(Path("out", logged.data.tags["folder"], "run.json").read_text())
+        seconds = (logged.info.end_time - logged.info.start_time) / 1000
+        assert seconds == pytest.approx(record["ended"] - record["started"], abs=0.5)
+        assert logged.data.tags["mlflow.source.git.commit"] == commit

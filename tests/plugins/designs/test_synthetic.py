@@ -38,7 +38,7 @@ def test_the_treatment_does_nothing_once_the_truth_is_taken_out(name):
 
 
 def test_ihdp_has_hills_surfaces_and_an_effect_of_4_on_the_treated():
-    draw = draw_of("ihdp", noise=0.0)
+    draw = draw_of("ihdp", noise=0.0, test_share=0.0)
     sample = draw.sample
     untreated = sample.outcome - sample.treatment * draw.truth
     exponential, linear = (

@@ -25,3 +25,18 @@ def test_the_adapter_takes_any_econml_estimator_or_says_why_not():
 def test_linear_dml_has_standard_errors_with_a_category():
     frame = trial().assign(c=np.resize(["x", "y", "z"], 600))
     assert 0.1 < small("econml_linear").fit(sample_of(frame)).predict_std(frame).mean() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("metalearners.SLearner", None),
+        ("metalearners.TLearner", {"models": "GradientBoostingRegressor"}),
+        ("metalearners.XLearner", None),
+        ("dml.NonParamDML", None),
+    ],
+)
+def test_the_learners_that_require_models_run_by_name(model, options):
+    frame = trial(800, noise=0.3)
+    fitted = catebench.estimator("econml", model=model, options=options).fit(sample_of(frame))
+    assert np.mean((fitted.predict(frame) - frame["tau"]) ** 2) < 0.5
