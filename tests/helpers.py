@@ -6,7 +6,9 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from catebench.core.registry import defaults, registry
 from catebench.evaluation.cell import Cell
 from catebench.fitting.forest_learner import ForestLearner
 from catebench_experiments.cli import main
+from catebench_experiments.tracking import background
 
 ESTIMATORS = [
     name
@@ -74,10 +77,19 @@ def study_of(frame, **fields):
     return catebench.Study(frame, "y", "d", fields.pop("covariates", ["a", "b", "c"]), **fields)
 
 
+class ThreadLogger(background.Logger):
+    """It spares each sweep in this process the seconds of loading MLflow in another."""
+
+    def __enter__(self):
+        self._pool, self._processes = ThreadPoolExecutor(1), ()
+        return self
+
+
 def run(*arguments):
     """The command's exit code, from a run in this process."""
     try:
-        main.main([*map(str, arguments)])
+        with mock.patch.object(background, "Logger", ThreadLogger):
+            main.main([*map(str, arguments)])
     except SystemExit as stop:
         return stop.code
 

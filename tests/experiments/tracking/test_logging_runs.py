@@ -108,7 +108,7 @@ def test_a_run_opens_no_connection_and_logs_no_secret(folder):
         "estimator=constant,zero",
         "analyses=effects",
         "data.title='\\${oc.env:TOKEN}'",
-        "nuisance.n_trees=${oc.decode:${oc.env:TREES}}",
+        "nuisance.n_trees='${oc.decode:${oc.env:TREES}}'",
         *from_file("${oc.env:TOKEN}/${oc.env:TOKEN}.csv"),
     ]
     result = subprocess.run([*COMMAND, *arguments], env=bare, capture_output=True)
