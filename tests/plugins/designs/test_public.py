@@ -41,7 +41,7 @@ def test_realcause_never_shows_a_potential_outcome(folder, is_stacked):
     ]
     if is_stacked:
         pd.concat([f.assign(sample=n) for n, f in enumerate(frames)]).to_csv(
-            "cps.csv.gz", index=False
+            "cps.csv.xz", index=False
         )
     for number, frame in enumerate([] if is_stacked else frames):
         frame.to_csv(f"lalonde_cps_sample{number}.csv", index=False)

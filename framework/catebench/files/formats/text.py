@@ -2,6 +2,7 @@
 
 import csv
 import io
+import lzma
 import re
 from array import array
 from collections import Counter, defaultdict
@@ -51,7 +52,7 @@ def open_text(path: Path, layout: Layout) -> Source:
 def _size_and_sample(path: Path) -> tuple[int, bytes]:
     """The unpacked size, and the first block that is more than ASCII."""
     size, sample = 0, b""
-    with pa.input_stream(str(path), compression="detect") as stream:
+    with _unpacked(path) as stream:
         while block := stream.read(BLOCK_BYTES):
             if not sample and not block.isascii():
                 # It must not end within a character.
@@ -64,7 +65,13 @@ def _size_and_sample(path: Path) -> tuple[int, bytes]:
 
 
 def _opened(path: Path, encoding: str) -> TextIO:
-    return io.TextIOWrapper(pa.input_stream(str(path), compression="detect"), encoding)
+    return io.TextIOWrapper(_unpacked(path), encoding)
+
+
+def _unpacked(path: Path) -> Any:
+    """Arrow knows the other packers."""
+    is_xz = path.suffix.lower() == ".xz"
+    return lzma.open(path) if is_xz else pa.input_stream(str(path), compression="detect")
 
 
 def _separator(lines: list[str], layout: Layout) -> str:
