@@ -76,3 +76,13 @@ def test_seeds_pool(folder):
         [errors.mean(), errors.sem()]
     )
     assert len(pd.read_csv("out/leaderboard.csv")) == 4
+
+
+@pytest.mark.slow
+def test_an_estimator_without_a_rival_wins_nothing(folder):
+    for n in (40, 60):
+        save({"low": Flat(0), "high": Flat(5)}, n)
+    save({"alone": Flat(9)}, 80)
+    ranking = pd.read_csv("out/ranking.csv")
+    assert list(ranking["estimator"]) == ["low", "high", "alone"]
+    assert "over 2 designs: low (1.0), high (2.0)." in (folder / "out/report.html").read_text()

@@ -49,7 +49,7 @@ def exhibits(sweep: StoredSweep) -> list[Exhibit]:
         rooted = by_root(sweep)
         if rooted.runs and len(roots := standings(rooted).query("criterion == 'cate_mse'")) > 1:
             found.append(_comparison("comparison_pehe", roots, "Root PEHE"))
-    if scored["design"].nunique() > 1:
+    if _contested(scored) > 1:
         overall, caption = ranking(scored), _marked(scored, _RANKING)
         files = tables.table_files("ranking", overall, caption, "")
         found.append(Exhibit("ranking", caption, files, overall))
@@ -58,7 +58,8 @@ def exhibits(sweep: StoredSweep) -> list[Exhibit]:
         )
         found += _against_time(points, "Error over the design's lowest, geometric mean")
     else:
-        first = scored if len(scored) else table[table["design"] == table.at[0, "design"]]
+        first = scored if len(scored) else table
+        first = first[first["design"] == first["design"].mode()[0]]
         points = first.rename(columns={"fit_seconds": "seconds"})
         found += _against_time(points, LABELS[first["criterion"].iloc[0]])
     for key, stem in tables.file_names(swept_numbers(sweep)).items():
@@ -69,15 +70,18 @@ def exhibits(sweep: StoredSweep) -> list[Exhibit]:
 def overall_verdict(sweep: StoredSweep) -> str:
     """Nothing unless several designs have a truth."""
     scored = standings(sweep).query("criterion == 'cate_mse'")
-    if scored["design"].nunique() < 2:
+    if (most := _contested(scored)) < 2:
         return ""
-    overall = ranking(scored)
-    most, entries = overall["designs"].max(), []
-    for row in overall.itertuples():
+    entries = []
+    for row in ranking(scored).dropna(subset="mean_rank").itertuples():
         facts = [f"{row.mean_rank:.1f}", *[f"on {row.designs} of them"] * int(row.designs < most)]
         facts += [f"did not finish {row.not_finished}"] * bool(row.not_finished)
         entries.append(f"{row.estimator} ({'; '.join(facts)})")
     return f"By mean rank over {most} designs: {', '.join(entries)}."
+
+
+def _contested(table: pd.DataFrame) -> int:
+    return int(table.dropna(subset="rank")["design"].nunique())
 
 
 def _comparison(name: str, table: pd.DataFrame, what: str) -> Exhibit:
@@ -91,7 +95,7 @@ def _comparison(name: str, table: pd.DataFrame, what: str) -> Exhibit:
     decimals = table.groupby("design")["error"].transform(_decimals)
     table = table.assign(text=list(map(_cell, table.itertuples(), decimals)))
     shown = wide("text")
-    shown.loc["mean rank"] = overall.map("{:.2f}".format)
+    shown.loc["mean rank"] = overall.map("{:.2f}".format, na_action="ignore")
     bold = np.pad(wide("leads").eq(True).to_numpy(), ((0, 1), (1, 0)))
     parts = {"": wide("error"), " se": wide("se"), " best or tied": wide("leads")}
     numbers = pd.DataFrame({f"{e}{end}": parts[end][e] for e in overall.index for end in parts})

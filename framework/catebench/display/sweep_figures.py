@@ -33,7 +33,9 @@ def draw_leaderboard(figure: Figure, table: pd.DataFrame, label: str) -> None:
 
 def draw_error_against_time(figure: Figure, table: pd.DataFrame, label: str) -> None:
     axes = figure.subplots()
-    for index, row in enumerate(table.itertuples()):
+    for index, row in enumerate(
+        sorted(table.itertuples(), key=lambda r: natural_order(r.estimator))
+    ):
         seconds, marker = max(row.seconds, 1e-3), _MARKERS[(index + index // 7) % 7]
         axes.plot(seconds, row.error, marker, markersize=7, label=row.estimator)
     axes.set(xlabel="Processor seconds per fit, without shared nuisances", ylabel=label)

@@ -23,7 +23,8 @@ def criterion(board: pd.DataFrame) -> str:
 def standings(sweep: StoredSweep, without: str = "") -> pd.DataFrame:
     """A row per design and estimator. Their names leave out the setting `without`.
 
-    An estimator that failed or was skipped shares the last ranks of its design.
+    An estimator that failed or was skipped shares the last ranks of its design. One without a
+    rival has no rank.
     """
     hidden = {without}
     if len({run.labels["covariates"] for run in sweep.runs}) == 1:
@@ -47,7 +48,7 @@ def standings(sweep: StoredSweep, without: str = "") -> pd.DataFrame:
         is_whole = part["n_failed"] == 0
         part["rank"] = part["error"].where(is_whole).rank(na_option="bottom")
         part["leads"] = is_whole & (part.pop("tied_with_best").eq(True) | (part["rank"] == 1))
-        parts.append(part)
+        parts.append(part if len(part) > 1 else part.assign(rank=np.nan, leads=False))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -59,22 +60,28 @@ def by_root(sweep: StoredSweep) -> StoredSweep:
 
 
 def ranking(table: pd.DataFrame) -> pd.DataFrame:
-    """Over the designs of `standings`, the best mean rank first."""
+    """Over the designs of `standings`, the best mean rank first.
+
+    A mean over fewer designs says less, so those that were not run on all come last.
+    """
     errors = table["error"].where(table["n_failed"] == 0).clip(lower=1e-300)
     table = table.assign(
-        log_ratio=np.log(errors / errors.groupby(table["design"]).transform("min")),
+        log_ratio=np.log(errors / errors.groupby(table["design"]).transform("min")).where(
+            table["rank"] > 0
+        ),
         failed=errors.isna(),
     )
     overall = table.groupby("estimator", sort=False).agg(
         mean_rank=("rank", "mean"),
         error_ratio=("log_ratio", "mean"),
         best_or_tied=("leads", "sum"),
-        designs=("design", "size"),
+        designs=("rank", "count"),
         not_finished=("failed", "sum"),
         seconds=("fit_seconds", "mean"),
     )
     overall["error_ratio"] = np.exp(overall["error_ratio"])
-    return overall.sort_values(["mean_rank", "error_ratio"], kind="stable").reset_index()
+    order = {"designs": False, "mean_rank": True, "error_ratio": True}
+    return overall.sort_values([*order], ascending=[*order.values()]).reset_index()
 
 
 def swept_numbers(sweep: StoredSweep) -> Iterator[str]:
