@@ -23,14 +23,15 @@ def measure(name, case, options):
         results[estimator] = peers.timed(
             lambda model=model: model.fit(cases.sample_of(case)).predict_held_out()
         )
-        if estimator == "causal_forest":
-            results[estimator]["std"] = model.predict_held_out_std()
+        results[estimator]["std"] = model.predict_held_out_std()
     for peer in [peers.grf] * bool(peers.RSCRIPT) + [peers.bcf] * options.bcf:
         results[peer.__name__] = peers.remembered(peer, case, options.keep)
     for estimator, result in results.items():
         error = result["effect"] - case["tau"].to_numpy()
-        covered = (error.abs() <= 1.96 * result["std"]).mean() if "std" in result else np.nan
-        row = {"mse": (error**2).mean(), "coverage": covered, "seconds": result["seconds"][0]}
+        row = {"mse": (error**2).mean(), "seconds": result["seconds"][0]}
+        if "std" in result:
+            row["coverage"] = (error.abs() <= 1.96 * result["std"]).mean()
+            row["se over rmse"] = result["std"].median() / row["mse"] ** 0.5
         yield {"case": name, "estimator": estimator, **row}
 
 
@@ -61,6 +62,8 @@ def main():
     coverage = table["coverage"].copy()
     coverage.loc["mean"] = coverage.mean()
     print(f"\ncoverage of 95% intervals\n{coverage.round(3)}")
+    widths = np.exp(np.log(table["se over rmse"]).mean())
+    print(f"\nmedian standard error over RMSE, geometric mean\n{widths.round(2)}")
 
 
 if __name__ == "__main__":

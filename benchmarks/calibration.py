@@ -154,20 +154,6 @@ def leak(seed):
     return results
 
 
-def confounding(seed):
-    """The doubly robust ATE from the default nuisances, with 1,000 confounded rows."""
-    results = {}
-    for design in ("nie_wager_a", "nie_wager_c", "nie_wager_d", "wager_athey"):
-        frame = cases.synthetic(design, 1000, seed + 1000)
-        measures = sample_measures(cases.sample_of(frame, seed=seed))
-        error = measures["ate"] - frame["tau"].mean()
-        results |= {
-            f"{design}: bias": error,
-            f"{design}: covered": abs(error) < measures["ate_upper"] - measures["ate"],
-        }
-    return results
-
-
 def leaves(seed):
     """The causal tree's honest 90% leaf intervals, and its tests between leaves at 5%."""
     results = {}
@@ -239,33 +225,6 @@ def first_split(seed):
     }
 
 
-def no_signal(seed):
-    """The error of stacked and of constant, where the effect is constant or zero."""
-    frames = {"nie_wager_c": cases.synthetic("nie_wager_c", 1000, seed)}
-    frames["trial, zero"] = cases.synthetic(
-        "panel", 1000, seed, periods=1, strength=0.0, average=0.0
-    )
-    frames["panel, constant"] = cases.synthetic("panel", 2000, seed, strength=0.0)
-    results = {}
-    for design, frame in frames.items():
-        sample = cases.sample_of(frame, seed=seed)
-        for name in ("stacked", "constant"):
-            effects = catebench.estimator(name).fit(sample).predict_held_out()
-            results[f"{design}: {name}"] = np.mean((effects - frame["tau"]) ** 2)
-    return results
-
-
-def boosted(seed):
-    """The error of the LightGBM learners on Nie and Wager's designs, with 1,000 rows."""
-    results = {}
-    for design in "abcd":
-        frame, new = (cases.synthetic(f"nie_wager_{design}", 1000, s) for s in (seed, seed + 10**6))
-        for name in ("t_learner", "x_learner", "lightgbm_dml"):
-            effects = catebench.estimator(name).fit(cases.sample_of(frame, seed=seed)).predict(new)
-            results[f"{name}, {design}"] = np.mean((effects - new["tau"]) ** 2)
-    return dict(sorted(results.items()))
-
-
 def summarise(rows):
     table = pd.DataFrame(rows)
     for name in table:
@@ -288,12 +247,9 @@ STUDIES = [
     bands,
     placebo,
     leak,
-    confounding,
     leaves,
     matching,
     first_split,
-    no_signal,
-    boosted,
 ]
 
 

@@ -58,7 +58,7 @@ def unseen(seed=0):
     cases = {f"cps_{shape}": drawn("empirical", cps, seed, shape=shape) for shape in shapes}
     cases["cps_binary"] = drawn("empirical", employed, seed, strength=0.4)
     cases["cps_noisy_trial"] = drawn("empirical", cps, seed, assignment="random", noise=0.5)
-    cases["ihdp"] = drawn("ihdp", seed=seed)
+    cases["ihdp"] = drawn("ihdp", seed=seed, test_share=0.0)
     for number in (1, 2, 3):
         cases[f"athey_imbens_{number}"] = synthetic(f"athey_imbens_{number}", 1000, seed)
     cases["heavy_tails"] = heavy_tailed(synthetic("athey_imbens_2", 2000, seed + 1), seed)

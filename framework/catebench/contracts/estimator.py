@@ -32,12 +32,15 @@ class CateEstimator(Configurable):
             has None unless it declares the tag itself.
         gives_errors: Whether to ask for standard errors. It is true of a class that defines
             `predict_std` or `predict_held_out_std`, which may still decline a sample.
+        errors_include_bias: Whether those errors allow for bias, so that they give intervals for
+            the true effect. Otherwise a figure calls them sampling noise.
         ignores_data: True of a floor, which the checks then excuse from finding effects.
     """
 
     sample_: Sample
     held_out_folds: int | None = N_FOLDS
     gives_errors = False
+    errors_include_bias = False
     ignores_data = False
 
     @property

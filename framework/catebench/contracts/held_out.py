@@ -40,6 +40,7 @@ class HeldOut:
     # The same rows, predicted again under other folds. They are fitted on first use.
     # Without any, the `effects` are taken as fixed, as they are on a validation sample.
     splits: Iterable[Split] = ()
+    std_includes_bias: bool = False  # Only then does `std` give intervals for the true effects.
 
     @property
     def bootstrap_centre(self) -> "HeldOut":

@@ -44,8 +44,9 @@ class Fit:
         effects, std = self.arrays["effects"], self.arrays.get("std")
         splits = splits if draw.validation is None else ()
         parts = effects, std, fold, lambda: self.model, bootstrap
+        includes_bias = self.estimator.errors_include_bias
         return HeldOut(
-            draw.study, draw.judged, *parts, is_cross_fitted=draw.validation is None, splits=splits
+            draw.study, draw.judged, *parts, draw.validation is None, splits, includes_bias
         )
 
     @property

@@ -32,11 +32,14 @@ def posterior_shares(
     y, design = y - d * (d @ y) / (d @ d), members * d[:, None]
     if not design.any():
         return np.zeros(members.shape[1])
-    scores = design.T * (y - design @ nnls(design, y)[0])
+    best = nnls(design, y)[0]
+    scores = design.T * (y - design @ best)
     noise = sum((np.bincount(cluster, score) ** 2).sum() for score in scores) / (design**2).sum()
 
     totals = rng.uniform(*TOTAL_SHARE, (N_CANDIDATES, 1))
     candidates = np.vstack([0 * concentration, rng.dirichlet(concentration, N_CANDIDATES) * totals])
+    # Where the evidence is sharp, no random candidate comes near enough to the best blend.
+    candidates[1] = best * min(1, TOTAL_SHARE[1] / (best.sum() or 1))
     prior = np.append(CONSTANT_PRIOR, np.full(N_CANDIDATES, (1 - CONSTANT_PRIOR) / N_CANDIDATES))
     gain = 2 * candidates @ (y @ design) - ((candidates @ (design.T @ design)) * candidates).sum(
         axis=1

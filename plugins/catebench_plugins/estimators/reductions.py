@@ -35,19 +35,22 @@ def s_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossF
 
 
 def t_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossFit:
-    return combine([-1, 1], _arm_models(regressor, outcome, treatment))
+    return combine([-1, 1], arm_models(regressor, outcome, treatment))
 
 
 def x_learner(
-    regressor: Any, outcome: Problem, treatment: np.ndarray, propensity: CrossFit | None = None
+    regressor: Any,
+    outcome: Problem,
+    treatment: np.ndarray,
+    propensity: CrossFit | None = None,
+    arms: list[CrossFit] | None = None,
 ) -> CrossFit:
     """A fold's imputed effects come from that fold's own outcome models.
 
     Shared imputations would carry a row's outcome, through the other arm, to its own prediction.
     """
-    control, treated = (
-        fit.by_fold(outcome.matrix) for fit in _arm_models(regressor, outcome, treatment)
-    )
+    arms = arms or arm_models(regressor, outcome, treatment)
+    control, treated = (fit.by_fold(outcome.matrix) for fit in arms)
     fits = [
         propensity or cross_fit(regressor, outcome.on(treatment)),
         cross_fit(regressor, outcome.on(treated - outcome.target, 1 - treatment)),
@@ -73,7 +76,7 @@ def narrowed(regressor: Any, effects: CrossFit, wide: Problem, narrow: Problem) 
     return cross_fit(regressor, narrow.on(effects.by_fold(wide.matrix)))
 
 
-def _arm_models(regressor: Any, outcome: Problem, treatment: np.ndarray) -> list[CrossFit]:
+def arm_models(regressor: Any, outcome: Problem, treatment: np.ndarray) -> list[CrossFit]:
     arms = (1 - treatment, treatment)
     return [cross_fit(regressor, outcome.on(outcome.target, arm)) for arm in arms]
 

@@ -1,37 +1,33 @@
 """The recommended estimator: an ensemble that adapts to the data without tuning."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from catebench import CateEstimator, Sample
-from catebench.contracts.regressor import CrossFit, Problem
 from catebench.core.randomness import derive_seed, generator
 from catebench.core.setting_checks import MAX_TREES, require_count
-from catebench.data.sample import N_FOLDS, propensity_bounds
-from catebench.fitting.regressors import cross_fit
-from catebench.stats.averages import weighted_mean
+from catebench.data.sample import N_FOLDS
+from catebench.stats.averages import mean_with_error, weighted_mean
 from catebench.stats.cross_fitting import out_of_fold
-from catebench.trees.forest import Forest, ForestSettings
-from catebench.trees.targets import Slope
 from catebench_plugins.estimators.member_shares import posterior_shares
-from catebench_plugins.estimators.reductions import narrowed, r_learner, x_learner
+from catebench_plugins.estimators.members import PRIOR, Members
 
-# Each member's prior concentration. The two that rarely do badly are trusted most.
-_X_LEARNERS = {"smooth": 0.5, "lightgbm": 0.15}
-_R_LEARNERS = {"smooth": 0.2, "lightgbm": 0.15, "tree": 0.15, "lasso": 0.15}
-_FOREST = 0.5
+_ROWS_AT_ONCE = 50_000
+_ROWS_FOR_THE_MEAN = 2000
 
 
 class Stacked(CateEstimator):
     """A cross-fitted blend of smooth, linear, boosted and tree learners and the causal forest.
 
     It fits nuisances of its own, and falls back towards a constant where there is no signal.
-    `details()["blend"]` reports the shares.
+    `details()["blend"]` reports the shares. Its standard errors allow for its bias.
     """
 
     held_out_folds = N_FOLDS
+    errors_include_bias = True
 
     def __init__(self, n_trees: int = 500, seed: int = 0, n_jobs: int | None = None) -> None:
         self.n_trees = n_trees
@@ -43,92 +39,81 @@ class Stacked(CateEstimator):
         require_count("estimator.n_trees", self.n_trees, 1, MAX_TREES)
 
     def fit(self, sample: Sample) -> Self:
-        members, y, d = self._fit_members(sample)
-        self._blend(sample, members, y, d)
-        return self
-
-    def predict(self, x: pd.DataFrame) -> np.ndarray:
-        matrix = self.matrix(x)
-        members = [member.predict(matrix) for member in self.members_.values()]
-        members.append(self.forests_.predict(self.sample_.schema.codes(x)))
-        return self.level_ + (np.column_stack(members) * self.shares_).sum(axis=1)
-
-    def predict_held_out(self) -> np.ndarray:
-        return self.held_out_
-
-    def details(self) -> dict[str, pd.DataFrame]:
-        table = {
-            "member": [*self.members_, "causal forest", "constant"],
-            "share": [*self.shares_, max(1 - self.shares_.sum(), 0)],
-            "r_loss_diff": [*self.losses_, 0],
-        }
-        return {"blend": pd.DataFrame(table)}
-
-    def _fit_members(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The members' held-out predictions, and the residuals of the outcome and the treatment."""
-        seed, treatment = derive_seed(self.seed, "stacked"), sample.treatment
-        wide = Problem.of(sample, sample.control_schema.matrix(sample.controls), seed)
-        narrow = (
-            wide if sample.adjusts_for_x_only else Problem.of(sample, self.matrix(sample.x), seed)
-        )
-        if sample.known_propensity is None and sample.blocks is None:
-            selection = cross_fit("blend", wide.on(treatment))
-            estimated = selection.held_out(wide.matrix, wide.fold)
-            propensity = estimated.clip(*propensity_bounds(sample.treated_share))
-        else:
-            selection, propensity = cross_fit("mean", wide.on(treatment)), sample.propensity
-        crossed = {name: x_learner(name, wide, treatment, selection) for name in _X_LEARNERS}
-
-        # With a first guess of the effect taken out, the outcome is less noisy to learn from, and
-        # an error in the propensity no longer biases the R-loss by the whole effect.
-        guess = crossed["smooth"].held_out(wide.matrix, wide.fold)
-        guess, share = (guess + weighted_mean(guess, sample.weight)) / 2, sample.treated_share
-        baseline = cross_fit("blend", wide.on(wide.target - (treatment - share) * guess))
-        y = wide.target - baseline.held_out(wide.matrix, wide.fold) - (propensity - share) * guess
-        d = treatment - propensity
-
-        self.members_ = {
-            **{f"X-learner, {k}": narrowed(k, fit, wide, narrow) for k, fit in crossed.items()},
-            **{f"R-learner, {name}": r_learner(name, narrow, y, d) for name in _R_LEARNERS},
-        }
-        codes, self.forests_ = sample.schema.codes(sample.x), self._fit_forests(sample, y, d, seed)
-        held_out = [fit.held_out(narrow.matrix, narrow.fold) for fit in self.members_.values()]
-        return np.column_stack([*held_out, self.forests_.held_out(codes, narrow.fold)]), y, d
-
-    def _fit_forests(self, sample: Sample, y: np.ndarray, d: np.ndarray, seed: int) -> CrossFit:
-        """By fold: out-of-bag predictions would rank like rows by their own outcomes."""
-        codes, fold = sample.schema.codes(sample.x), sample.folds()
-        settings = ForestSettings(max(self.n_trees // 2, 1))
-
-        def fit(held: int) -> Forest:
-            rows = fold != held
-            target, cluster = Slope(y[rows], d[rows], sample.weight[rows]), sample.cluster[rows]
-            return Forest(codes[rows], sample.schema.levels, target, cluster, settings, seed + held)
-
-        return CrossFit([fit(held) for held in range(fold.max() + 1)])
-
-    def _blend(self, sample: Sample, members: np.ndarray, y: np.ndarray, d: np.ndarray) -> None:
-        fold, precision = sample.folds(), sample.weight * d**2
-        folds = range(fold.max() + 1)
-        means = [np.average(members[fold == k], 0, precision[fold == k]) for k in folds]
+        vars(self).pop("_mean_variance", None)
+        self.members_ = Members(sample, self.n_trees, derive_seed(self.seed, "stacked"))
+        votes, (y, d) = self.members_.held_out, self.members_.residuals
+        members, fold, precision = votes.effects.T, sample.folds(), sample.weight * d**2
+        means = [np.average(members[fold == k], 0, precision[fold == k]) for k in np.unique(fold)]
         centred = members - np.array(means)[fold]
         centred[np.abs(centred) <= 1e-10 * np.abs(members).max()] = 0
-        prior = np.array([*_X_LEARNERS.values(), *_R_LEARNERS.values(), _FOREST])
+        prior = np.array([*PRIOR.values()])
 
-        def solve(rows: np.ndarray) -> tuple[float, np.ndarray]:
+        def solve(rows: np.ndarray) -> tuple[float, float, np.ndarray]:
             data = centred[rows], y[rows], d[rows], sample.weight[rows], sample.cluster[rows]
             shares = posterior_shares(*data, prior, generator(self.seed, "blend"))
-            return weighted_mean((y / d - members @ shares)[rows], precision[rows]), shares
-
-        self.level_, self.shares_ = solve(fold >= 0)
+            left = (y / d - members @ shares)[rows]
+            return *mean_with_error(left, precision[rows], sample.cluster[rows]), shares
 
         def predict_fold(held: int) -> np.ndarray:
             """A fold's own outcomes have no say in the blend that predicts it."""
-            level, shares = solve(fold != held)
-            return level + members[fold == held] @ shares
+            level, _, shares = solve(fold != held)
+            return votes.blended(level, shares)[fold == held]
 
+        self.level_, self.level_error_, self.shares_ = solve(fold >= 0)
+        self.means_ = np.average(members, 0, precision)
         self.held_out_ = out_of_fold(fold, predict_fold)
         flat = y - d * weighted_mean(y / d, precision)
         self.losses_ = [
             weighted_mean((flat - d * c) ** 2 - flat**2, sample.weight) for c in centred.T
         ]
+        return self
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        parts = (self.members_.by_fold(part) for part in _parts(x))
+        return np.concatenate([v.blended(self.level_, self.shares_).mean(axis=0) for v in parts])
+
+    def predict_held_out(self) -> np.ndarray:
+        return self.held_out_
+
+    def predict_std(self, x: pd.DataFrame) -> np.ndarray:
+        return np.sqrt((self._variance(x, is_held_out=False) + self._mean_variance) / 2)
+
+    def predict_held_out_std(self) -> np.ndarray:
+        variance = self._variance(self.sample_.x, is_held_out=True)
+        return np.sqrt((variance + weighted_mean(variance, self.sample_.weight)) / 2)
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        table = {
+            "member": [*PRIOR, "constant"],
+            "share": self._shares_with_constant,
+            "r_loss_diff": [*self.losses_, 0],
+        }
+        return {"blend": pd.DataFrame(table)}
+
+    def _variance(self, x: pd.DataFrame, is_held_out: bool) -> np.ndarray:
+        """Noise, by the jackknife over the folds; bias, by how far the members disagree; and the
+        level's variance. One row's figure is itself noisy, so callers average it with the mean."""
+        variances, average = [], self.level_ + self.shares_ @ self.means_
+        for part in _parts(x):
+            votes = self.members_.by_fold(part)
+            by_fold = votes.blended(self.level_, self.shares_)
+            # A held-out row has one fold's model, and not the mean of all.
+            noise = by_fold.var(axis=0) * (len(by_fold) - 1 + is_held_out)
+            members = votes.effects.mean(axis=1) - self.means_[:, None]
+            gaps = np.vstack([members, np.zeros(len(part))]) + average - by_fold.mean(axis=0)
+            variances.append(noise + np.average(gaps**2, 0, self._shares_with_constant))
+        return np.concatenate(variances) + self.level_error_**2
+
+    @cached_property
+    def _mean_variance(self) -> float:
+        rows = generator(self.seed, "variance").permutation(len(self.sample_))[:_ROWS_FOR_THE_MEAN]
+        variance = self._variance(self.sample_.x.iloc[rows], is_held_out=False)
+        return weighted_mean(variance, self.sample_.weight[rows])
+
+    @property
+    def _shares_with_constant(self) -> np.ndarray:
+        return np.append(self.shares_, max(1 - self.shares_.sum(), 0))
+
+
+def _parts(x: pd.DataFrame) -> list[pd.DataFrame]:
+    return [x.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(x), _ROWS_AT_ONCE)]

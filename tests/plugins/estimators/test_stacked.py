@@ -3,7 +3,7 @@ import pytest
 
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
-from helpers import sample_of, small
+from helpers import sample_of, small, trial
 
 
 def error(model, frame):
@@ -22,3 +22,31 @@ def test_stacked_beats_the_forest_on_a_smooth_effect_and_falls_back_without_one(
 
     assert errors("nie_wager_d")[0] < 0.4
     assert errors("nie_wager_c")[1] < 0.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("design", "cluster"), [("nie_wager_d", None), ("panel", "id")])
+def test_its_intervals_cover_and_are_not_much_wider_than_its_errors(design, cluster):
+    design = registry().build("design", design)
+    frame, new = (design.simulate(generator(seed), 1200) for seed in (1, 2))
+    covariates = frame.columns.difference(["d", "y", "tau", "id"])
+    model = small("stacked").fit(sample_of(frame, covariates, cluster=cluster))
+    for errors, std in [
+        (model.predict(new) - new["tau"], model.predict_std(new)),
+        (model.predict_held_out() - frame["tau"], model.predict_held_out_std()),
+    ]:
+        assert np.mean(np.abs(errors) < 1.96 * std) > 0.85
+        assert np.median(std) < 2 * np.sqrt(np.mean(errors**2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shares_a_surface", [False, True])
+def test_beyond_the_overlap_it_continues_what_the_arms_show(shares_a_surface):
+    """Nobody with a high `a` is treated."""
+    frame = trial(2500)
+    frame["d"] *= (frame["a"] < 0) & (frame["c"] > 0.5)
+    frame["tau"] = 1 if shares_a_surface else 1 - 3 * frame["a"]
+    frame["y"] = 3 * frame["a"] + frame["d"] * frame["tau"] + generator(0).standard_normal(2500)
+    far = frame[frame["a"] > 1]
+    errors = small("stacked").fit(sample_of(frame)).predict(far) - far["tau"]
+    assert np.sqrt(np.mean(errors**2)) < 1.2

@@ -14,7 +14,7 @@ from catebench_plugins.analyses.summaries import BLANKS, PERCENTILES
 
 
 class EffectDistribution(Analysis):
-    """The held-out effects in order of size, with the estimator's own 95% intervals."""
+    """The held-out effects in order of size, with the estimator's own errors."""
 
     def run(self, held_out: HeldOut) -> Findings:
         effects, weight = held_out.effects, held_out.sample.weight
@@ -39,12 +39,16 @@ class EffectDistribution(Analysis):
             "Percentiles of the held-out effects. Their spread includes estimation noise, so it "
             "is no evidence of heterogeneity by itself. Dashed lines mark the quartiles. " + BLANKS
         )
-        findings.add("effects", table, caption, partial(_draw, outcome=held_out.study.label))
+        words = "Typical 95% interval of a unit's effect"
+        if held_out.std is not None and not held_out.std_includes_bias:
+            words = "Sampling noise alone (1.96 standard errors)"
+            caption += " The band leaves out bias, so it is no interval for the true effects."
+        draw = partial(_draw, outcome=held_out.study.label, words=words)
+        findings.add("effects", table, caption, draw)
         return findings
 
 
-def _draw(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
-    words = "Typical 95% interval of a unit's effect"
+def _draw(figure: Figure, table: pd.DataFrame, outcome: str, words: str) -> None:
     axes = band(
         figure, table, "percentile", "Percentile of the effect", f"Effect on {outcome}", words
     )
