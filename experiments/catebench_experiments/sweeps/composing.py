@@ -39,7 +39,7 @@ class Point:
     config: Config
 
 
-class _OwnFolders(SearchPathPlugin):
+class OwnFolders(SearchPathPlugin):
     """Puts the folders of --config-dir on the search path, for planning and running alike."""
 
     folders: Sequence[str] = ()
@@ -53,8 +53,8 @@ def register_plugins(config_dirs: Sequence[str] = ()) -> None:
     for folder in config_dirs:
         if not Path(folder).is_dir():
             raise InputError(f"There is no folder '{folder}' (--config-dir).")
-    _OwnFolders.folders = config_dirs
-    Plugins.instance().register(_OwnFolders)
+    OwnFolders.folders = config_dirs
+    Plugins.instance().register(OwnFolders)
     for group in GROUPS:
         for name in registry().entries[group]:
             ConfigStore.instance().store(name, {"name": name}, group)

@@ -13,7 +13,7 @@ from hydra.core.plugins import Plugins
 from omegaconf import OmegaConf
 
 from catebench.core.parallel import core_count
-from catebench_experiments.sweeps.composing import Composer
+from catebench_experiments.sweeps.composing import Composer, OwnFolders
 from catebench_experiments.sweeps.overrides import literal
 from catebench_experiments.sweeps.resolving import plain_errors
 from hydra_plugins.catebench_sweeper import PlannedSweeper
@@ -23,7 +23,9 @@ _USUAL_FOLDER = "logs/${now:%Y-%m-%d_%H-%M-%S}"  # as in conf/config.yaml
 
 
 def enter(task: Callable[..., Any], arguments: list[str], config_name: str = "config") -> None:
-    Plugins.instance().register(PlannedSweeper)  # Hydra does not scan an editable installation.
+    # Hydra does not scan an editable installation, and a launcher resets what was registered.
+    for plugin in (PlannedSweeper, OwnFolders):
+        Plugins.instance().register(plugin)
     with _as_command(arguments), plain_errors():
         hydra.main("pkg://catebench_conf", config_name, version_base="1.3")(task)()
 

@@ -64,7 +64,7 @@ class Task:
             seed = derive_seed(cell.seed, "tuning") if cell.design.is_simulated else cell.seed
             result = replace(cell, seed=seed, analyses=(), measures=()).run()
         metrics, hydra = result.findings.metrics, HydraConfig.get()
-        loss = math.inf if result.reason else metrics.get("cate_mse") or metrics["r_loss"]
+        loss = math.inf if result.reason else metrics.get("cate_mse", metrics["r_loss"])
         log.info("Tuning error %s. %s\n%s", loss, result.reason, result.traceback)
         say(f"  Trial {hydra.job.num + 1}: {result.reason or f'error {loss:.4g}'}")
         found = {"lines": list(hydra.overrides.task), "loss": loss, "reason": result.reason}

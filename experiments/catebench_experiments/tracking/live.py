@@ -22,7 +22,7 @@ def follow_jobs(events: Events, out: Path, name: str) -> None:
     with mlflow_store.writing():
         experiment = mlflow_store.open_experiment(client, name)
     while True:
-        is_last = (events.folder / "done").exists()
+        is_last = (events.folder / "done").exists() or not events.folder.exists()
         for folder, found in events.since(positions):
             _copy(client, experiment, out, folder, found)
         if is_last:

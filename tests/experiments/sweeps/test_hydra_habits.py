@@ -134,3 +134,16 @@ def test_tuning_sees_no_real_truth_and_is_not_ranked_on_its_own_rows(folder, cap
         values.append(best["best_value"])
         assert code == 0 and list(board.index) == ["tree"]
     assert values[0] == values[1] and "not ranked" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_search_can_be_kept_as_an_experiment(folder):
+    search = {"n_trials": 2, "n_jobs": 1, "params": {"estimator.min_leaf": "int(interval(5,50))"}}
+    own = {"defaults": [{"override /hydra/sweeper": "optuna"}], "hydra": {"sweeper": search}}
+    (folder / "mine/experiment").mkdir(parents=True)
+    (folder / "mine/experiment/tune.yaml").write_text("# @package _global_\n" + yaml.dump(own))
+    assert (
+        run("-cd", "mine", "experiment=tune", "estimator=tree", *SMALL, *FAST, "replications=2")
+        == 0
+    )
+    assert set(pd.read_csv("out/leaderboard.csv")["estimator"]) == {"tree", "tree (tuned)"}
