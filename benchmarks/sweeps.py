@@ -51,6 +51,7 @@ def workers():
         "experiment=monte_carlo",
         "design=nie_wager_a,panel",
         "replications=10",
+        "measures=[pehe]",
         "n_jobs=1",
         "out=out",
     ]
@@ -139,7 +140,7 @@ def kills(count=20):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             run(folder, *sweep)
-            logged = MlflowClient(f"sqlite:///{folder}/mlruns/mlflow.db").search_runs(["1"])
+            logged = MlflowClient(f"sqlite:///{folder}/mlflow.db").search_runs(["1"])
             recovered += (
                 results(folder) == expected and [r.info.status for r in logged] == ["FINISHED"] * 2
             )

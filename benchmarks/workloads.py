@@ -35,6 +35,8 @@ def features():
     kinds = {
         k: list(registry().entries[k]) for k in ("estimator", "nuisance", "design", "analysis")
     }
+    own_files = [n for n in kinds["design"] if "folder" in defaults(registry().load("design", n))]
+    kinds["design"] = [name for name in kinds["design"] if name not in own_files]
     kinds |= {"file": list(WRITERS), "report": ["report"]}
     return [(kind, name) for kind, names in kinds.items() for name in names]
 
