@@ -136,13 +136,14 @@ def test_compare_skips_with_a_reason_and_counts_failed_replications():
     assert (skipped["status"], skipped["note"]) == ("skipped", "It cannot honour clusters.")
 
 
+class TwoColumns(catebench.CateEstimator):
+    def fit(self, sample):
+        return self
+
+    def predict(self, x):
+        return np.zeros((len(x), 2))
+
+
 def test_one_root_cause_fails_one_check():
-    class Wide(catebench.CateEstimator):
-        def fit(self, sample):
-            return self
-
-        def predict(self, x):
-            return np.zeros((len(x), 2))
-
-    (failure,) = [outcome for outcome in run_checks(Wide) if outcome.status == "FAILED"]
+    (failure,) = [outcome for outcome in run_checks(TwoColumns) if outcome.status == "FAILED"]
     assert "returned the shape (1, 2)" in failure.message

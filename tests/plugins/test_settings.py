@@ -3,15 +3,17 @@
 import pytest
 
 from catebench import InputError
-from catebench.core.registry import defaults, registry
+from catebench.core.registry import defaults, key_prefix, registry
+from catebench.evaluation.building import STUDY_KEYS
 
-KINDS = ("estimator", "nuisance", "analysis", "design")
+KINDS = ("estimator", "nuisance", "analysis", "design", "measure")
 SETTINGS = [
     (kind, name, key, default)
     for kind in KINDS
     for name, entry in registry().entries[kind].items()
     if entry.plugin == "builtin"
     for key, default in defaults(registry().load(kind, name)).items()
+    if not (name == "folder" and key in STUDY_KEYS)  # Columns are checked against each file.
 ]
 # These have no upper limit, and take null for their usual rule.
 UNBOUNDED = {"seed", "n_jobs", "linear", "second_order", "benefit", "disregard", "poverty_line"}
@@ -32,7 +34,7 @@ def bad_values(key, default):
 
 @pytest.mark.parametrize(("kind", "name", "key", "default"), SETTINGS)
 def test_a_bad_setting_is_refused_by_its_key(kind, name, key, default):
-    prefix = f"analysis.{name}" if kind == "analysis" else kind
+    prefix = key_prefix(kind, name)
     for value in bad_values(key, default):
         with pytest.raises(InputError) as refusal:
             registry().build(kind, name, **{key: value})

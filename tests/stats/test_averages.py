@@ -1,18 +1,14 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from catebench.stats.averages import combined_p, holm
 
-SEEDS = st.integers(0, 10**6).map(np.random.default_rng)
 
-
-@given(rng=SEEDS)
-def test_holm_equals_statsmodels(rng):
-    p = rng.random(7) ** 3
+@pytest.mark.parametrize("seed", range(3))  # statsmodels collects garbage on each call.
+def test_holm_equals_statsmodels(seed):
+    p = np.random.default_rng(seed).random(30) ** 6
     np.testing.assert_allclose(holm(p), multipletests(p, method="holm")[1])
 
 

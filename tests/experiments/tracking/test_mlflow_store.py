@@ -11,11 +11,13 @@ import pytest
 
 from catebench_experiments.tracking import mlflow_store
 from helpers import (
+    FAST,
     SMALL,
     TWO,
     free_port,
     mlflow_runs,
     run,
+    spawn,
     start,
     statuses,
     sweep,
@@ -37,7 +39,8 @@ def test_a_kill_while_the_database_is_created(folder):
 def test_a_moved_folder_keeps_its_artifacts(folder, monkeypatch):
     (folder / "old %20 é").mkdir()
     monkeypatch.chdir(folder / "old %20 é")
-    assert sweep(*SMALL, "estimator=constant", "replications=2") == 0
+    # In a process of its own, because MLflow remembers where a run's artifacts were.
+    assert spawn(*SMALL, *FAST, "estimator=constant", "replications=2").returncode == 0
     monkeypatch.chdir((folder / "old %20 é").rename(folder / "new"))
     assert sweep(*SMALL, "estimator=constant,zero", "replications=2") == 0
     client, runs = mlflow_runs()
