@@ -141,7 +141,7 @@ def _sweep(arguments: list[str]) -> int:
         )
         if logger is not None:
             return sweep.run_sweep(composer, logger)
-        if options.cfg == "job" and not (options.package or options.info):
+        if options.cfg == "job" and not options.package:
             showing.show_cells(composer, options.resolve)
         else:
             given = {name: getattr(options, name) for name in ("cfg", "info", "package")}

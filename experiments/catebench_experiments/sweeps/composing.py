@@ -84,7 +84,7 @@ class Composer:
         self.master = self._compose(lines_of(given), RunMode.MULTIRUN)
         HydraConfig.instance().set_config(self.master)  # For interpolations such as ${hydra:...}.
         self._check_master(given)
-        if not (multirun or self.master.hydra.mode == RunMode.MULTIRUN):
+        if not self.is_multirun:
             for argument in arguments:
                 overrides.parse(argument, self._loader, may_sweep=False)
 
@@ -96,6 +96,11 @@ class Composer:
         self._check_keys(swept)
         self.overrides = list({one.key_or_group: one for one in (*swept, *given)}.values())
         self.swept = [one.key_or_group for one in self.overrides if one.is_sweep_override()]
+
+    @property
+    def is_multirun(self) -> bool:
+        """By the option, or by `hydra.mode`."""
+        return self.multirun or self.master.hydra.mode == RunMode.MULTIRUN
 
     def choice(self, group: str) -> str:
         return str(self.master.hydra.runtime.choices[group])

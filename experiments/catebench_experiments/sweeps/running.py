@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.utils import JobReturn
-from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from catebench.core.cache import DiskCache
@@ -60,9 +59,8 @@ def prepare(cells: list[CellSettings], cache: DiskCache) -> None:
 
 
 def _is_single_run(composer: Composer, sweep: Plan) -> bool:
-    is_multirun = composer.multirun or composer.master.hydra.mode == RunMode.MULTIRUN
     is_local = composer.choice("hydra/launcher") in ("joblib", "basic")
-    return len(sweep.cells) == sweep.shards == 1 and is_local and not is_multirun
+    return len(sweep.cells) == sweep.shards == 1 and is_local and not composer.is_multirun
 
 
 @dataclass

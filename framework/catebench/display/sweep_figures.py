@@ -36,7 +36,7 @@ def draw_error_against_time(figure: Figure, table: pd.DataFrame, label: str) -> 
     for index, row in enumerate(
         sorted(table.itertuples(), key=lambda r: natural_order(r.estimator))
     ):
-        seconds, marker = max(row.seconds, 1e-3), _MARKERS[(index + index // 7) % 7]
+        seconds, marker = max(row.seconds, 1e-3), _marker(index)
         axes.plot(seconds, row.error, marker, markersize=7, label=row.estimator)
     axes.set(xlabel="Processor seconds per fit, without shared nuisances", ylabel=label)
     _logarithmic(axes, axes.xaxis)
@@ -57,7 +57,7 @@ def draw_curves(figure: Figure, table: pd.DataFrame, key: str, labels: dict[str,
         axes, panel = figure.add_subplot(rows, columns, place), table[table["design"] == design]
         for name, line in panel.sort_values("value").groupby("estimator"):
             number = names.index(name)
-            colour, marker = PALETTE[number % 7], _MARKERS[(number + number // 7) % 7]
+            colour, marker = PALETTE[number % 7], _marker(number)
             if line["value"].isna().all():
                 handles[name] = axes.axhline(line["error"].iloc[0], color=colour, linestyle="--")
             else:
@@ -78,6 +78,11 @@ def draw_curves(figure: Figure, table: pd.DataFrame, key: str, labels: dict[str,
         loc="outside lower center",
         ncols=3,
     )
+
+
+def _marker(number: int) -> str:
+    """It shifts against the seven colours, so that no pair of them comes again soon."""
+    return _MARKERS[(number + number // 7) % 7]
 
 
 def _logarithmic(axes: Axes, axis: Axis) -> None:

@@ -55,9 +55,10 @@ def run_checks(estimator: Candidate) -> Iterator[CheckResult]:
             else:
                 yield CheckResult(name, "FAILED", _explained(error, place, check))
         else:
-            yield CheckResult(
-                name, *(("FAILED", f"{fault} {check.__doc__}") if fault else ("passed",))
-            )
+            if fault:
+                yield CheckResult(name, "FAILED", f"{fault} {check.__doc__}")
+            else:
+                yield CheckResult(name, "passed")
 
 
 def _place(error: Exception) -> str:
