@@ -39,10 +39,13 @@ def catebench_estimators() -> dict[str, str]:
 def catebench_regressors() -> dict[str, str]:
     return _lazy(
         "regressors",
-        lightgbm="boosting:LightGbm",
+        lightgbm="lightgbm_trees:LightGbm",
+        boosted="boosted:Boosted",
+        pursuit="pursuit:Pursuit",
         smooth="smooth:Smooth",
         blend="blended:Blend",
         lasso="lasso:Lasso",
+        logit="logit:RidgeLogit",
         forest="simple:HonestForest",
         tree="simple:CrossValidatedTree",
         mean="simple:Average",
@@ -54,7 +57,7 @@ def catebench_nuisances() -> dict[str, str]:
     return {"forest": "catebench.fitting.forest_learner:ForestLearner"} | _lazy(
         "nuisances",
         lightgbm="regression:LightGbmLearner",
-        blend="regression:BlendLearner",
+        blend="blend:BlendLearner",
         logit="logit:StepwiseLogitLearner",
     )
 

@@ -28,6 +28,7 @@ class Problem:
     cluster: np.ndarray
     fold: np.ndarray
     seed: int
+    ends_in_treatment: bool = False  # whether that is the matrix's last column
 
     @classmethod
     def of(cls, sample: Sample, matrix: np.ndarray, seed: int) -> "Problem":
@@ -69,6 +70,13 @@ class Problem:
     def mean(self, held: int) -> float:
         _, target, weight = self.part(held)
         return weighted_mean(target, weight) if len(target) else 0.0
+
+    def flat(self, held: int) -> "Flat":
+        return Flat(self.mean(held))
+
+    def with_treatment(self, treatment: np.ndarray) -> "Problem":
+        matrix = np.column_stack([self.matrix, treatment])
+        return replace(self, matrix=matrix, ends_in_treatment=True)
 
 
 @dataclass(frozen=True, eq=False)

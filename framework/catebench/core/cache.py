@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from filelock import FileLock
@@ -14,6 +14,7 @@ from catebench.core import reads
 from catebench.core.fingerprint import is_built_in
 
 Arrays = dict[str, np.ndarray]
+Model = TypeVar("Model")
 _ORIGIN = "__origin__"
 
 
@@ -22,12 +23,20 @@ class Cache:
 
     def __init__(self) -> None:
         self._entries: dict[str, Arrays] = {}
+        self._latest: dict[str, tuple[str, Any]] = {}
 
     def get(self, key: str, compute: Callable[[], Arrays], by: Any = None) -> Arrays:
         """`by` is the plugin whose code `compute` runs."""
         if key not in self._entries:
             self._entries[key] = compute()
         return self._entries[key]
+
+    def latest(self, kind: str, key: str, fit: Callable[[], Model]) -> Model:
+        """A fitted model. Only the last of each kind is kept, and only in memory."""
+        kept = self._latest.get(kind)
+        if kept is None or kept[0] != key:
+            self._latest[kind] = kept = key, fit()
+        return kept[1]
 
     def watching(self, plugin: Any) -> AbstractContextManager[None]:
         """A block that runs a plugin's code. A cache that lasts notes the files read in it."""
@@ -41,6 +50,7 @@ class DiskCache(Cache):
     """
 
     def __init__(self, folder: Path, stamp: str | None = None) -> None:
+        super().__init__()
         self.folder, self.stamp = folder, stamp
 
     def get(self, key: str, compute: Callable[[], Arrays], by: Any = None) -> Arrays:

@@ -145,6 +145,13 @@ class Sample:
         return bool(((treated == 0) | (treated == np.bincount(self.cluster))).all())
 
     @property
+    def assignments_per_row(self) -> float:
+        """The independent assignments, by Kish's formula, over the rows."""
+        unit = self.cluster if self.is_assigned_by_cluster else np.arange(len(self))
+        weight = np.bincount(unit, self.weight)
+        return float(weight.sum() / (weight**2).sum())
+
+    @property
     def adjusts_for_x_only(self) -> bool:
         return self.schema.names == self.control_schema.names
 

@@ -30,14 +30,20 @@ def cross_fit(regressor: Any, problem: Problem) -> CrossFit:
 
 def blend(fits: Sequence[CrossFit], problem: Problem) -> CrossFit:
     """The weighted average of some fits that has the least held-out error."""
+    held_out = np.array([fit.held_out(problem.matrix, problem.fold) for fit in fits])
+    return combine(best_shares(held_out, problem), fits)
+
+
+def best_shares(held_out: np.ndarray, problem: Problem) -> np.ndarray:
+    """Of some held-out predictions, each a row, in their average with the least error."""
     from scipy.optimize import nnls
 
-    held_out = np.column_stack([fit.held_out(problem.matrix, problem.fold) for fit in fits])
-    errors = (held_out - problem.held_out_target[:, None]) * np.sqrt(problem.weight)[:, None]
+    errors = ((held_out - problem.held_out_target) * np.sqrt(problem.weight)).T
     errors /= np.sqrt((errors**2).sum(axis=0).min()) or 1
     # Least squares against one more row, of ones, gives the best average up to its scale.
-    shares = nnls(np.vstack([errors, np.ones(len(fits))]), np.append(np.zeros(len(errors)), 1))[0]
-    return combine(shares / shares.sum(), fits)
+    rows = np.vstack([errors, np.ones(len(held_out))])
+    shares = nnls(rows, np.append(np.zeros(len(errors)), 1))[0]
+    return shares / shares.sum()
 
 
 def combine(shares: Sequence[float] | np.ndarray, fits: Sequence[CrossFit]) -> CrossFit:

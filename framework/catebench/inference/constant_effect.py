@@ -16,6 +16,7 @@ from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
 from catebench.data.partitions import declared_strata
 from catebench.data.sample import Sample
+from catebench.fitting.variances import relative_variances
 from catebench.inference.estimands import ESTIMANDS
 from catebench.inference.estimate import joint_p, pooled, thin_arm
 from catebench.inference.scores import Score
@@ -23,8 +24,6 @@ from catebench.inference.targeting import Ranking
 from catebench.inference.terms import leading_covariates
 from catebench.stats.averages import combined_p
 from catebench.stats.quantiles import weighted_ranks
-from catebench.trees.forest import Forest, ForestSettings
-from catebench.trees.targets import Mean
 
 # Each kind of evidence, and its weight in the combined test.
 PREDICTIONS, TRENDS, BENDS, PAIRS, DECLARED = SOURCES = (
@@ -67,20 +66,14 @@ def evidence(
 
 
 def precision(sample: Sample) -> np.ndarray:
-    """One over each row's outcome variance, from a held-out forest with large leaves."""
+    """One over each row's outcome variance, around 1."""
 
     def compute() -> dict[str, np.ndarray]:
         fitted = np.where(sample.treatment, sample.outcome_1, sample.outcome_0)
-        squares = (sample.outcome - fitted) ** 2
-        # A few huge outcomes would decide every split.
-        squares = np.minimum(squares, np.quantile(squares, 0.97))
-        if not squares.any():
-            return {"precision": np.ones(len(sample))}
-        schema, target = sample.control_schema, Mean(squares / squares.mean(), sample.weight)
-        settings = ForestSettings(100, min_leaf=max(15, len(sample) // 100))
-        codes, seed = schema.codes(sample.controls), derive_seed(sample.seed, "precision")
-        forest = Forest(codes, schema.levels, target, sample.cluster, settings, seed, False)
-        return {"precision": 1 / (forest.predict() + 0.03)}
+        schema, seed = sample.control_schema, derive_seed(sample.seed, "precision")
+        columns = schema.codes(sample.controls), schema.levels
+        variances = relative_variances(sample, sample.outcome - fitted, *columns, seed)
+        return {"precision": 1 / (variances + 0.03)}
 
     return sample.cache.get(fingerprint(sample.key, "precision"), compute)["precision"]
 

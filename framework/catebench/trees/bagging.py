@@ -62,7 +62,7 @@ def grow_batch(
         means.append(node_sums(tree, bins.codes, estimating, moments))
         _make_honest(tree, means[-1])
         _add_means(tree, means[-1], bins.codes, out_of_bag, sums)
-    return _joined(trees, means, seeds)
+    return joined(trees, means, seeds)
 
 
 @kernel
@@ -174,7 +174,7 @@ def _member(batch: Batch, index: int) -> tuple[Tree, np.ndarray]:
 
 
 @kernel
-def _joined(trees: list[Tree], means: list[np.ndarray], seeds: np.ndarray) -> Batch:
+def joined(trees: list[Tree], means: list[np.ndarray], seeds: np.ndarray) -> Batch:
     starts = np.zeros(len(trees) + 1, np.int64)
     for index in range(len(trees)):
         starts[index + 1] = starts[index] + len(means[index])

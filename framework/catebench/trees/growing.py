@@ -21,7 +21,7 @@ from catebench.trees.shuffling import random_below, shuffle_front
 from catebench.trees.splitting import NOT_KEPT, best_split
 from catebench.trees.tree import ALL_LEFT, Tree
 
-NODE, START, SIZE = 0, 1, 2  # the columns of the queue
+NODE, START, SIZE, DEPTH = range(4)  # the columns of the queue
 CROWDED = 10_000  # rows, from which a tree's data no longer fit the cache
 
 
@@ -60,7 +60,7 @@ def grow(
         data = Data(_take(data.exact, rows), _take(data.lanes, rows))
         rows = np.arange(len(rows), dtype=np.uint32)
     # The children of a node get their rows in the other copy.
-    copies, queue = np.concatenate((rows, rows)), np.empty((room, 3), np.int64)
+    copies, queue = np.concatenate((rows, rows)), np.empty((room, 4), np.int64)
     tree = Tree(column, mask, left, gain)
     count = _split_nodes(tree, rule, bins, data, copies, queue, candidates, space, cuts)
     return Tree(column[:count], mask[:count], left[:count], gain[:count])
@@ -92,11 +92,12 @@ def _split_nodes(
     # Subtraction needs every column's histogram, and lanes that are the same in every node.
     subtracts = rule.kind != SLOPE and 2 * tries[len(tries) // 2] > len(columns)
     has_dummies = 4 * bins.two_valued.sum() > len(bins.two_valued)
-    queue[0], place, count = (0, 0, n_rows), 1, 1
+    queue[0], place, count = (0, 0, n_rows, 0), 1, 1
     while place:
         place -= 1
         node, start, size = queue[place, NODE], queue[place, START], queue[place, SIZE]
-        if size < 2 * smallest_leaf(rule):
+        depth = queue[place, DEPTH] + 1  # of its children
+        if size < 2 * smallest_leaf(rule) or depth > rule.max_depth:
             continue
         rows = copies[start : start + size]
         total = gather(rule, data, rows, space.lanes)
@@ -119,9 +120,9 @@ def _split_nodes(
         start += n_rows if start < n_rows else -n_rows
         n_left = _partition(bins.codes[:, column], mask, rows, copies[start:])
         left_is_larger = 2 * n_left > size
-        queue[place + 1 - left_is_larger] = count, start, n_left
-        queue[place + left_is_larger] = count + 1, start + n_left, size - n_left
-        if subtracts and queue[place, SIZE] > SUBTRACTED_FROM:
+        queue[place + 1 - left_is_larger] = count, start, n_left, depth
+        queue[place + left_is_larger] = count + 1, start + n_left, size - n_left, depth
+        if subtracts and queue[place, SIZE] > SUBTRACTED_FROM and depth < rule.max_depth:
             smaller = copies[queue[place + 1, START] :][: queue[place + 1, SIZE]]
             gather(rule, data, smaller, space.lanes)
             keep(bins, smaller, columns, place + 1, space)

@@ -25,6 +25,7 @@ class Rule(NamedTuple):
     min_side: int = 1  # rows in each child of the others, on each side of the parent's mean z
     balance: float = 0.0  # each child's least share of the parent's rows, or exposure variation
     variance_penalty: float = 0.0  # of CONTRAST
+    max_depth: int = 2**30
 
 
 class Data(NamedTuple):

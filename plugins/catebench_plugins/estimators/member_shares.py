@@ -4,11 +4,11 @@ import numpy as np
 
 # The prior probability that the effect is constant, and the range of the shares' sum if it is not.
 # The sum may exceed 1 because every member is shrunk towards a constant already.
-CONSTANT_PRIOR = 0.15
+CONSTANT_PRIOR = 0.4
 TOTAL_SHARE = (0.9, 1.2)
 # The members' errors are not independent of the rows that judge them, so the evidence is tempered.
 TEMPERATURE = 1.5
-N_CANDIDATES = 4000
+N_CANDIDATES = 2000
 
 
 def posterior_shares(

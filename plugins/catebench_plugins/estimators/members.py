@@ -1,117 +1,159 @@
 """The learners that `stacked` blends, each fitted once for every fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from catebench import Sample
 from catebench.contracts.regressor import CrossFit, Problem
+from catebench.core.randomness import generator
 from catebench.data.sample import propensity_bounds
-from catebench.fitting.regressors import blend, combine, cross_fit
+from catebench.fitting.first_stage import Outcomes, Predict, Selection
+from catebench.fitting.regressors import cross_fit
 from catebench.stats.averages import mean_with_error, weighted_mean
+from catebench.stats.logit import log_odds
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.targets import Slope
-from catebench_plugins.estimators.reductions import arm_models, narrowed, r_learner, x_learner
+from catebench_plugins.estimators.quieting import quieted
+from catebench_plugins.estimators.reductions import r_learner
 
-_FOR_ARMS, _FOR_RESIDUALS = ("smooth", "lightgbm"), ("smooth", "lightgbm", "tree", "lasso")
-# Each member's prior concentration. The two that rarely do badly are trusted most.
+# Each member's prior concentration. Those that rarely do badly are trusted most.
 PRIOR = {
-    "T-learner": 0.15,
-    "X-learner, smooth": 0.5,
-    "X-learner, lightgbm": 0.15,
-    "R-learner, smooth": 0.2,
-    "R-learner, lightgbm": 0.15,
-    "R-learner, tree": 0.15,
-    "R-learner, lasso": 0.15,
-    "causal forest": 0.5,
+    "outcome models, blended": 0.25,
+    "outcome models, by arm": 0.05,
+    "outcome model, smooth": 0.15,
+    "outcome model, pursuit": 0.1,
+    "R-learner on the propensity and the untreated outcome": 0.3,
+    "R-learner on the propensity and both outcomes": 0.25,
+    "R-learner, smooth": 0.4,
+    "R-learner, boosted": 0.15,
+    "causal forest": 0.45,
 }
+_ROWS_FOR_MEANS = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    effects: np.ndarray  # by member, in the order of `PRIOR`; then perhaps by fold; then by row
-    unsupported: np.ndarray | float  # how far each row is left to the T-learner, from 0 to 1
+    """Arrays that end in the axes of folds and rows, or for held-out votes of rows alone."""
+
+    effects: np.ndarray  # by member, in the order of `PRIOR`, each around its own mean
+    apart: np.ndarray  # the T-learner's
+    unsupported: np.ndarray | float  # how far a row is left to the T-learner, from 0 to 1
 
     def blended(self, level: float, shares: np.ndarray) -> np.ndarray:
-        mixed = level + np.einsum("m,m...->...", shares, self.effects)
-        return mixed + self.unsupported * (self.effects[0] - mixed)
+        mixed = level + np.tensordot(shares, self.effects, 1)
+        return mixed + self.unsupported * (self.apart - mixed)
 
 
 class Members:
-    """`held_out` has their votes on the sample's rows, and `residuals` the R-loss's two parts."""
+    """`held_out` has their votes on the sample's rows; `y`, `d` and `weight` give the R-loss."""
 
     def __init__(self, sample: Sample, n_trees: int, seed: int) -> None:
-        self._schema, treatment = sample.schema, sample.treatment
-        wide = narrow = Problem.of(sample, sample.control_schema.matrix(sample.controls), seed)
-        if not sample.adjusts_for_x_only:
-            narrow = Problem.of(sample, sample.schema.matrix(sample.x), seed)
+        self._schema, self._outcomes = sample.schema, Outcomes.of(_within_blocks(sample))
         is_learned = sample.known_propensity is None and sample.blocks is None
-        self._selection = cross_fit("blend" if is_learned else "mean", wide.on(treatment))
-        selection = self._selection.held_out(wide.matrix, wide.fold)
-        bounds = propensity_bounds(sample.treated_share)
-        propensity = selection.clip(*bounds) if is_learned else sample.propensity
+        self._selection = Selection.of(sample) if is_learned else None
+        self._bounds = propensity_bounds(sample.treated_share)
+        e = self._selection.held_out.clip(*self._bounds) if self._selection else sample.propensity
+        problem = Problem.of(sample, sample.schema.matrix(sample.x), seed)
 
-        arms = {name: arm_models(name, wide, treatment) for name in _FOR_ARMS}
-        crossed = {k: x_learner(k, wide, treatment, self._selection, arms[k]) for k in _FOR_ARMS}
-        best_arms = [
-            blend([fits[arm] for fits in arms.values()], wide.on(wide.target, treatment == arm))
-            for arm in (0, 1)
-        ]
-        self.residuals = y, d = _residuals(sample, wide, propensity, crossed["smooth"])
-        self._fits = [
-            narrowed("lightgbm", combine([-1, 1], best_arms), wide, narrow),
-            *(narrowed(name, fit, wide, narrow) for name, fit in crossed.items()),
-            *(r_learner(name, narrow, y, d) for name in _FOR_RESIDUALS),
-        ]
-        codes = sample.schema.codes(sample.x)
-        self._forests = _forests(sample, codes, y, d, n_trees, seed)
+        control, treated = means = self._outcomes.held_out[Outcomes.BLENDED]
+        residual = problem.target - np.where(sample.treatment, treated, control)
+        self.d = d = sample.treatment - e
+        quieter, precision = quieted(sample, residual, d, e * treated + (1 - e) * control)
+        self.y = y = d * (treated - control) + quieter
+        precise = problem.on(problem.target, precision)
+        self.weight, self._overlap = precise.weight, weighted_mean(d**2, sample.weight)
 
-        self._overlap = weighted_mean(d**2, sample.weight)
-        self._doubt = _doubt(sample, wide, best_arms) if is_learned and narrow is wide else 0.0
-        effects = [fit.held_out(narrow.matrix, narrow.fold) for fit in self._fits]
-        effects.append(self._forests.held_out(codes, narrow.fold))
-        self.held_out = Votes(np.array(effects), self._unsupported(selection))
+        scores = self._scores(e, means)
+        self._on_scores = [
+            r_learner("smooth", replace(precise, matrix=scores[..., :width]), y, d)
+            for width in (2, 3)
+        ]
+        self._on_x = [r_learner(name, precise, y, d) for name in ("smooth", "boosted")]
+        self._forests = _forests(sample, y, d, self.weight, n_trees, seed)
+        self._narrowed: list[CrossFit] = []
+        if not sample.adjusts_for_x_only:
+            wide = sample.control_schema.matrix(sample.controls)
+            effects, _ = self._from_first_stage(lambda fit: fit.by_fold(wide))
+            self._narrowed = [cross_fit("smooth", problem.on(own)) for own in effects]
+        self._doubt = _doubt(sample, self._outcomes) if is_learned and not self._narrowed else 0.0
+
+        # A fold's model has a level of its own, which the blend's level replaces.
+        rows = generator(seed, "means").permutation(len(sample))[:_ROWS_FOR_MEANS]
+        by_fold, _ = self._effects(sample.x.iloc[rows])
+        levels = np.average(by_fold, 2, (self.weight * d**2)[rows])
+        effects, propensity = self._effects(sample.x, problem.fold)
+        common = np.average(effects - levels[:, problem.fold], 1, self.weight * d**2)
+        self._levels = levels + common[:, None]
+        self.held_out = self._votes(effects, propensity, self._levels[:, problem.fold])
 
     def by_fold(self, x: pd.DataFrame) -> Votes:
-        matrix = self._schema.matrix(x)
-        effects = [fit.by_fold(matrix) for fit in self._fits]
-        effects.append(self._forests.by_fold(self._schema.codes(x)))
-        unsupported = self._unsupported(self._selection.by_fold(matrix)) if self._doubt else 0.0
-        return Votes(np.array(effects), unsupported)
+        return self._votes(*self._effects(x), self._levels[..., None])
 
-    def _unsupported(self, propensity: np.ndarray) -> np.ndarray:
+    def _votes(self, effects: np.ndarray, propensity: np.ndarray, levels: np.ndarray) -> Votes:
         """The R-loss weights a row by e(1 - e), so it says little where that is small."""
-        return self._doubt * np.clip(1 - propensity * (1 - propensity) / self._overlap, 0, 1)
+        scarcity = np.clip(1 - propensity * (1 - propensity) / self._overlap, 0, 1)
+        return Votes(effects - levels, effects[Outcomes.APART], self._doubt * scarcity)
+
+    def _effects(
+        self, x: pd.DataFrame, fold: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The members' effects and the propensity: by fold, or held out for the sample's rows."""
+        matrix = self._schema.matrix(x)
+
+        def predict(fit: CrossFit, columns: np.ndarray = matrix) -> np.ndarray:
+            return fit.by_fold(columns) if fold is None else fit.held_out(columns, fold)
+
+        if self._narrowed:
+            effects, propensity = [predict(fit) for fit in self._narrowed], np.zeros(())
+        else:
+            effects, propensity = self._from_first_stage(predict, fold)
+        effects += [*map(predict, self._on_x), predict(self._forests, self._schema.codes(x))]
+        return np.array(effects), propensity
+
+    def _from_first_stage(
+        self, predict: Predict, fold: np.ndarray | None = None
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        outcomes, selection = self._outcomes, self._selection
+        means = outcomes.predict(predict) if fold is None else outcomes.held_out
+        propensity = np.full(means.shape[2:], 0.5)
+        if selection:
+            propensity = selection.predict(predict) if fold is None else selection.held_out
+        scores, effects = self._scores(propensity, means[Outcomes.BLENDED]), list(means[:, 1] - means[:, 0])
+        for width, fit in enumerate(self._on_scores, start=2):
+            own = scores[..., :width]
+            by_fold = (model.predict(part) for model, part in zip(fit.models, own, strict=True))
+            effects.append(np.array(list(by_fold)) if fold is None else fit.held_out(own, fold))
+        return effects, propensity
+
+    def _scores(self, propensity: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Effects often follow the chance of treatment, or the outcome without it. In those few
+        dimensions a shape can be learned that would be lost among the covariates."""
+        index = log_odds(propensity.clip(*self._bounds)) * (self._selection is not None)
+        return np.stack([index, *means], axis=-1)
 
 
-def _residuals(
-    sample: Sample, wide: Problem, propensity: np.ndarray, first_guess: CrossFit
-) -> tuple[np.ndarray, np.ndarray]:
-    """With a first guess of the effect taken out, the outcome is less noisy to learn from, and an
-    error in the propensity no longer biases the R-loss by the whole effect."""
-    guess, share = first_guess.held_out(wide.matrix, wide.fold), sample.treated_share
-    guess = (guess + weighted_mean(guess, sample.weight)) / 2
-    baseline = cross_fit("blend", wide.on(wide.target - (sample.treatment - share) * guess))
-    y = wide.target - baseline.held_out(wide.matrix, wide.fold) - (propensity - share) * guess
-    return y, sample.treatment - propensity
+def _within_blocks(sample: Sample) -> Sample:
+    return sample if sample.blocks is None else sample.without_blocks
 
 
 def _forests(
-    sample: Sample, codes: np.ndarray, y: np.ndarray, d: np.ndarray, n_trees: int, seed: int
+    sample: Sample, y: np.ndarray, d: np.ndarray, weight: np.ndarray, n_trees: int, seed: int
 ) -> CrossFit:
     """By fold: out-of-bag predictions would rank like rows by their own outcomes."""
-    fold, settings = sample.folds(), ForestSettings(max(n_trees // 2, 1))
+    fold, settings = sample.folds(), ForestSettings(max(n_trees // 4, 1))
+    codes, levels = sample.schema.codes(sample.x), sample.schema.levels
 
     def fit(held: int) -> Forest:
         rows = fold != held
-        target, cluster = Slope(y[rows], d[rows], sample.weight[rows]), sample.cluster[rows]
-        return Forest(codes[rows], sample.schema.levels, target, cluster, settings, seed + held)
+        target = Slope(y[rows], d[rows], weight[rows])
+        return Forest(codes[rows], levels, target, sample.cluster[rows], settings, seed + held)
 
     return CrossFit([fit(held) for held in range(fold.max() + 1)])
 
 
-def _doubt(sample: Sample, wide: Problem, arms: list[CrossFit]) -> float:
+def _doubt(sample: Sample, outcomes: Outcomes) -> float:
     """How little the larger arm's model is shown to carry over to the smaller arm, from 0 to 1.
 
     Beyond the overlap, the other members continue the effect, which is right if both arms follow
@@ -120,11 +162,8 @@ def _doubt(sample: Sample, wide: Problem, arms: list[CrossFit]) -> float:
     """
     smaller = int(sample.treated_share < 0.5)
     rows = sample.treatment == smaller
-    weight, predicted = (
-        sample.weight[rows],
-        arms[1 - smaller].held_out(wide.matrix, wide.fold)[rows],
-    )
-    x, y = (values - weighted_mean(values, weight) for values in (predicted, wide.target[rows]))
+    weight, predicted = sample.weight[rows], outcomes.held_out[Outcomes.APART, 1 - smaller, rows]
+    x, y = (values - weighted_mean(values, weight) for values in (predicted, sample.outcome[rows]))
     if not (varies := x != 0).any():
         return 0.0
     parts = y[varies] / x[varies], (weight * x**2)[varies], sample.cluster[rows][varies]

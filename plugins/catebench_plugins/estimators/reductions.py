@@ -1,21 +1,13 @@
 """The S-, T-, X- and R-learners, as reductions of the CATE to regressions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from catebench.contracts.regressor import CrossFit, Predictor, Problem
+from catebench.fitting.first_stage import joint_arms, separate_arms
 from catebench.fitting.regressors import combine, cross_fit
-
-
-@dataclass(frozen=True, eq=False)
-class _Contrast:
-    outcome: Predictor
-
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
-        treated, control = (_with_treatment(matrix, np.full(len(matrix), arm)) for arm in (1, 0))
-        return self.outcome.predict(treated) - self.outcome.predict(control)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,29 +22,22 @@ class _Crossed:
 
 
 def s_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossFit:
-    joint = replace(outcome, matrix=_with_treatment(outcome.matrix, treatment))
-    return CrossFit([_Contrast(model) for model in cross_fit(regressor, joint).models])
+    return combine([-1, 1], joint_arms(regressor, outcome, treatment))
 
 
 def t_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossFit:
-    return combine([-1, 1], arm_models(regressor, outcome, treatment))
+    return combine([-1, 1], separate_arms(regressor, outcome, treatment))
 
 
-def x_learner(
-    regressor: Any,
-    outcome: Problem,
-    treatment: np.ndarray,
-    propensity: CrossFit | None = None,
-    arms: list[CrossFit] | None = None,
-) -> CrossFit:
+def x_learner(regressor: Any, outcome: Problem, treatment: np.ndarray) -> CrossFit:
     """A fold's imputed effects come from that fold's own outcome models.
 
     Shared imputations would carry a row's outcome, through the other arm, to its own prediction.
     """
-    arms = arms or arm_models(regressor, outcome, treatment)
+    arms = separate_arms(regressor, outcome, treatment)
     control, treated = (fit.by_fold(outcome.matrix) for fit in arms)
     fits = [
-        propensity or cross_fit(regressor, outcome.on(treatment)),
+        cross_fit(regressor, outcome.on(treatment)),
         cross_fit(regressor, outcome.on(treated - outcome.target, 1 - treatment)),
         cross_fit(regressor, outcome.on(outcome.target - control, treatment)),
     ]
@@ -74,12 +59,3 @@ def narrowed(regressor: Any, effects: CrossFit, wide: Problem, narrow: Problem) 
     if narrow is wide:
         return effects
     return cross_fit(regressor, narrow.on(effects.by_fold(wide.matrix)))
-
-
-def arm_models(regressor: Any, outcome: Problem, treatment: np.ndarray) -> list[CrossFit]:
-    arms = (1 - treatment, treatment)
-    return [cross_fit(regressor, outcome.on(outcome.target, arm)) for arm in arms]
-
-
-def _with_treatment(matrix: np.ndarray, treatment: np.ndarray) -> np.ndarray:
-    return np.column_stack([matrix, treatment])

@@ -20,7 +20,7 @@ _ROWS_FOR_THE_MEAN = 2000
 
 
 class Stacked(CateEstimator):
-    """A cross-fitted blend of smooth, linear, boosted and tree learners and the causal forest.
+    """A cross-fitted blend of smooth, sparse and boosted learners and the causal forest.
 
     It fits nuisances of its own, and falls back towards a constant where there is no signal.
     `details()["blend"]` reports the shares. Its standard errors allow for its bias.
@@ -41,15 +41,16 @@ class Stacked(CateEstimator):
     def fit(self, sample: Sample) -> Self:
         vars(self).pop("_mean_variance", None)
         self.members_ = Members(sample, self.n_trees, derive_seed(self.seed, "stacked"))
-        votes, (y, d) = self.members_.held_out, self.members_.residuals
-        members, fold, precision = votes.effects.T, sample.folds(), sample.weight * d**2
+        votes, y, d = self.members_.held_out, self.members_.y, self.members_.d
+        members, fold, weight = votes.effects.T, sample.folds(), self.members_.weight
+        precision = weight * d**2
         means = [np.average(members[fold == k], 0, precision[fold == k]) for k in np.unique(fold)]
         centred = members - np.array(means)[fold]
-        centred[np.abs(centred) <= 1e-10 * np.abs(members).max()] = 0
+        centred[np.abs(centred) <= 1e-10 * np.abs(y).max()] = 0
         prior = np.array([*PRIOR.values()])
 
         def solve(rows: np.ndarray) -> tuple[float, float, np.ndarray]:
-            data = centred[rows], y[rows], d[rows], sample.weight[rows], sample.cluster[rows]
+            data = centred[rows], y[rows], d[rows], weight[rows], sample.cluster[rows]
             shares = posterior_shares(*data, prior, generator(self.seed, "blend"))
             left = (y / d - members @ shares)[rows]
             return *mean_with_error(left, precision[rows], sample.cluster[rows]), shares
@@ -60,7 +61,6 @@ class Stacked(CateEstimator):
             return votes.blended(level, shares)[fold == held]
 
         self.level_, self.level_error_, self.shares_ = solve(fold >= 0)
-        self.means_ = np.average(members, 0, precision)
         self.held_out_ = out_of_fold(fold, predict_fold)
         flat = y - d * weighted_mean(y / d, precision)
         self.losses_ = [
@@ -93,14 +93,14 @@ class Stacked(CateEstimator):
     def _variance(self, x: pd.DataFrame, is_held_out: bool) -> np.ndarray:
         """Noise, by the jackknife over the folds; bias, by how far the members disagree; and the
         level's variance. One row's figure is itself noisy, so callers average it with the mean."""
-        variances, average = [], self.level_ + self.shares_ @ self.means_
+        variances = []
         for part in _parts(x):
             votes = self.members_.by_fold(part)
             by_fold = votes.blended(self.level_, self.shares_)
             # A held-out row has one fold's model, and not the mean of all.
             noise = by_fold.var(axis=0) * (len(by_fold) - 1 + is_held_out)
-            members = votes.effects.mean(axis=1) - self.means_[:, None]
-            gaps = np.vstack([members, np.zeros(len(part))]) + average - by_fold.mean(axis=0)
+            members = np.vstack([votes.effects.mean(axis=1), np.zeros(len(part))])
+            gaps = self.level_ + members - by_fold.mean(axis=0)
             variances.append(noise + np.average(gaps**2, 0, self._shares_with_constant))
         return np.concatenate(variances) + self.level_error_**2
 

@@ -85,15 +85,8 @@ class StepwiseLogitLearner(ForestLearner):
         return StepwiseLogit(
             columns.to_numpy(),
             sample.treatment,
-            sample.weight * _information_per_row(sample),
+            sample.weight * sample.assignments_per_row,  # Likelihood ratios count those.
             list(np.flatnonzero(in_baseline)),
             (self.linear, self.second_order),
             self.max_second_order,
         )
-
-
-def _information_per_row(sample: Sample) -> float:
-    """Likelihood ratios count independent assignments, by Kish's formula, and not rows."""
-    unit = sample.cluster if sample.is_assigned_by_cluster else np.arange(len(sample))
-    weight = np.bincount(unit, sample.weight)
-    return float(weight.sum() / (weight**2).sum())

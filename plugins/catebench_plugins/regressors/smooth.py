@@ -2,123 +2,58 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from catebench.contracts.regressor import Flat, Predictor, Problem, Regressor
 from catebench.core.randomness import generator
-from catebench_plugins.regressors.shrinkage import shrunk_coefficients
+from catebench_plugins.regressors.bases import (
+    CurveProducts,
+    Family,
+    GaussianKernel,
+    Products,
+    Splines,
+)
+from catebench_plugins.regressors.columns import Scaling, Training
+from catebench_plugins.regressors.shrinkage import ROWS_AT_ONCE, shrunk_coefficients
 
-LINE, CURVE, PRODUCT, SURFACE = range(4)
+LINE, CURVE, PRODUCT, SURFACE, LEVEL = KINDS = range(5)
 MAX_COLUMNS = 400
-MAX_CURVES = 40
+MAX_CURVES = (12, 40)  # one for every 80 rows, within these limits
 MAX_INTERACTING = 10
-N_KNOTS = 9
-N_CENTRES = 40
 
 
-class Basis(Protocol):
-    """A group of columns made from the standardised covariates."""
-
-    def __call__(self, x: np.ndarray) -> np.ndarray: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Product:
-    columns: tuple[int, ...]
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return x[:, self.columns].prod(axis=1, keepdims=True)
-
-
-@dataclass(frozen=True, eq=False)
-class Spline:
-    """Bends at knots along a direction, less their linear part."""
-
-    columns: Sequence[int]
-    direction: np.ndarray
-    knots: np.ndarray
-    slopes: np.ndarray
-
-    @classmethod
-    def along(cls, x: np.ndarray, columns: Sequence[int], direction: np.ndarray) -> "Spline":
-        index = x[:, columns] @ direction
-        knots = np.unique(
-            np.quantile(index[:: len(index) // 5000 + 1], np.linspace(0.05, 0.95, N_KNOTS))
-        )
-        centred = index - index.mean()
-        slopes = centred @ np.abs(index[:, None] - knots) / (centred @ centred or 1)
-        return cls(columns, direction, knots, slopes)
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        index = (x[:, self.columns] @ self.direction)[:, None]
-        return np.abs(index - self.knots) - index * self.slopes
-
-
-@dataclass(frozen=True, eq=False)
-class GaussianKernel:
-    """A Gaussian kernel on a few covariates, through its values at some rows (Nystrom's method)."""
-
-    columns: Sequence[int]
-    centres: np.ndarray
-    whitening: np.ndarray
-
-    @classmethod
-    def on(
-        cls, x: np.ndarray, columns: Sequence[int], rng: np.random.Generator
-    ) -> "GaussianKernel":
-        centres = x[rng.integers(len(x), size=N_CENTRES)][:, columns]
-        sizes, vectors = np.linalg.eigh(_similarity(centres, centres))
-        kept = sizes > 1e-6 * sizes[-1]
-        return cls(columns, centres, vectors[:, kept] / np.sqrt(sizes[kept]))
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return _similarity(x[:, self.columns], self.centres) @ self.whitening
-
-
-def _similarity(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    squares = (rows**2).sum(axis=1)[:, None] - 2 * rows @ centres.T + (centres**2).sum(axis=1)
-    return np.exp(-squares / (1.5 * rows.shape[1]))
+class Terms(NamedTuple):
+    family: Family
+    kind: int
+    of_effect: bool  # whether they are multiplied by the centred treatment
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """An intercept plus a combination of each basis."""
-
     intercept: float
-    terms: Sequence[tuple[Basis, np.ndarray]]
+    terms: Sequence[Terms]
+    coefficients: Sequence[np.ndarray]
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        values = np.full(len(x), self.intercept)
-        for basis, coefficients in self.terms:
-            values += basis(x) @ coefficients
+    def __call__(self, x: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+        values = np.full(len(exposure), self.intercept)
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            for terms, b in zip(self.terms, self.coefficients, strict=True):
+                part = b.ravel() @ terms.family(x[:, rows]).reshape(b.size, -1)
+                values[rows] += part * exposure[rows] if terms.of_effect else part
         return values
 
 
 @dataclass(frozen=True, eq=False)
-class Interaction:
-    """The product of two fitted curves."""
-
-    first: Expansion
-    second: Expansion
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return (self.first(x) * self.second(x))[:, None]
-
-
-@dataclass(frozen=True, eq=False)
 class SmoothFit:
-    columns: np.ndarray
-    centre: np.ndarray
-    spread: np.ndarray
-    ends: np.ndarray  # of each standardised column: the fit is flat beyond the data
+    scaling: Scaling
+    treated_share: float
     expansion: Expansion
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        x = np.clip((matrix[:, self.columns] - self.centre) / self.spread, *self.ends)
-        return self.expansion(np.asfortranarray(x))
+        return self.expansion(self.scaling(matrix), matrix[:, -1] - self.treated_share)
 
 
 class Smooth(Regressor):
@@ -127,83 +62,89 @@ class Smooth(Regressor):
     is_thread_safe = True
 
     def fit_fold(self, problem: Problem, held: int) -> Predictor:
-        return _fit(problem, held)
+        """Given the treatment, the effect gets terms of its own, with their own shrinkage."""
+        if (data := Training.of(problem, held, MAX_COLUMNS, reach=4)) is None:
+            return problem.flat(held)
+        treatment = np.zeros(len(data.target)) if data.treatment is None else data.treatment
+        share = float(np.average(treatment, weights=data.weight))
+        exposure, parts = treatment - share, [False, True][: 1 + problem.ends_in_treatment]
+        curved = np.flatnonzero(~data.is_dummy)[: np.clip(len(exposure) // 80, *MAX_CURVES)]
+        lines = Products(np.arange(len(data.x))[:, None])
+        splines = Splines.along(data.x, np.eye(len(data.x))[curved])
+
+        level = [Terms(Products(np.zeros((1, 0), int)), LEVEL, True)] * problem.ends_in_treatment
+        families: list[tuple[Family, int]] = [(lines, LINE), *[(splines, CURVE)] * bool(len(curved))]
+        terms = level + [Terms(*family, part) for part in parts for family in families]
+        first = _expand(terms, data, exposure, data.target - problem.mean(held))
+        residual = data.target - first(data.x, exposure)
+
+        noise, rng = data.weight @ residual**2, generator(problem.seed, "centres", held)
+        terms, baseline = [*level], 0.0
+        for part in parts:
+            own = [b for t, b in zip(first.terms, first.coefficients, strict=True) if t.of_effect == part]
+            curves = _Curves(data, splines, curved, *own[part:])
+            # Where the effect shows little yet, what moves the outcome is the best guess.
+            order = np.argsort(-(curves.spread + 0.03 * baseline), kind="stable")
+            chance = np.sqrt(noise / (data.weight @ exposure**2 if part else len(residual)))
+            found = [(lines, LINE), *curves.families(order, chance / len(residual) ** 0.5, rng)]
+            terms += [Terms(*family, part) for family in found]
+            baseline = curves.spread
+        return SmoothFit(data.scaling, share, _expand(terms, data, exposure, residual))
 
 
-def _fit(problem: Problem, held: int) -> Predictor:
-    matrix, target, weight = problem.part(held)
-    if len(target) < 10 or not np.ptp(target) or not np.ptp(matrix, axis=0).any():
-        return Flat(problem.mean(held))
-    cluster = problem.cluster[problem.rows(held)]
-    columns = np.flatnonzero(np.ptp(matrix, axis=0) > 0)
-    centre, spread = matrix[:, columns].mean(axis=0), matrix[:, columns].std(axis=0)
-    x = (matrix[:, columns] - centre) / spread
-    residual = target - problem.mean(held)
-    order = np.argsort(-np.abs((weight * residual) @ x), kind="stable")[:MAX_COLUMNS]
-    x = x[:, order]
-    has_curve = np.array([len(np.unique(column[:2000])) > 2 for column in x.T])
-    # Outliers are pulled in, so that no line or product hangs on a few rows. Dummies have none.
-    ends = np.array([x.min(axis=0), x.max(axis=0)])
-    ends = np.where(has_curve, ends.clip(-4, 4), ends)
-    x = np.asfortranarray(x.clip(*ends))
+class _Curves:
+    """What each covariate adds by itself to the outcome, or to the effect."""
 
-    width = x.shape[1]
-    curved = np.flatnonzero(has_curve)[:MAX_CURVES]
-    bases: list[tuple[Basis, int]] = [(Product((column,)), LINE) for column in range(width)]
-    bases += [(Spline.along(x, [column], np.ones(1)), CURVE) for column in curved]
-    first = _expand(bases, x, target, weight, cluster, residual)
+    def __init__(
+        self,
+        data: Training,
+        splines: Splines,
+        curved: np.ndarray,
+        slopes: np.ndarray,
+        bends: np.ndarray | None = None,
+    ) -> None:
+        self._x, self._splines, self._curved, self._slopes = data.x, splines, curved, slopes[:, 0]
+        self._grids = np.sort(data.x[:, :: data.x.shape[1] // 1000 + 1])
+        self._values = slopes * self._grids
+        if bends is not None:
+            self._values[curved] += np.einsum("gk,gkn->gn", bends, splines(self._grids))
+        self._values -= self._values.mean(axis=1, keepdims=True)
+        self.spread = self._values.std(axis=1)
 
-    parts = [[term] for term in first.terms[:width]]
-    for column, term in zip(curved, first.terms[width:], strict=True):
-        parts[column].append(term)
-    slopes = np.array([part[0][1].item() for part in parts])
-    bases += _interactions(x, parts, slopes, generator(problem.seed, "centres", held))
-    second = _expand(bases, x, target, weight, cluster, target - first(x))
-    return SmoothFit(columns[order], centre[order], spread[order], ends, second)
+    def families(
+        self, order: np.ndarray, chance: float, rng: np.random.Generator
+    ) -> list[tuple[Family, int]]:
+        """Those of the covariates that come first. A spread near `chance` earns no surfaces."""
+        x, spread, top = self._x, self.spread, order[:MAX_INTERACTING]
+        matters = np.isin(self._curved, top) | (spread[self._curved] > chance)
+        found: list[tuple[Family, int]] = [(self._splines.take(matters), CURVE)] * int(matters.any())
+        if len(top) > 1:
+            found.append((Products(top[np.array(np.triu_indices(len(top), 1)).T]), PRODUCT))
+        strong = top[spread[top] > max(0.1 * spread.max(), 0.3 * chance)]
+        if len(strong) < 2 or spread.max() < 1.5 * chance:
+            return found
 
-
-def _interactions(
-    x: np.ndarray,
-    parts: list[list[tuple[Basis, np.ndarray]]],
-    slopes: np.ndarray,
-    rng: np.random.Generator,
-) -> list[tuple[Basis, int]]:
-    """Among the covariates whose fitted curves vary most."""
-    curves = [Expansion(0.0, part)(x) for part in parts]
-    spread = np.array([curve.std() for curve in curves])
-    top = [int(column) for column in np.argsort(-spread, kind="stable")[:MAX_INTERACTING]]
-    bases: list[tuple[Basis, int]] = [(Product(pair), PRODUCT) for pair in combinations(top, 2)]
-
-    strong = [column for column in top if spread[column] > 0.1 * spread.max()]
-    fitted = [
-        Expansion(-curves[c].mean() / spread[c], [(basis, b / spread[c]) for basis, b in parts[c]])
-        for c in strong[:5]
-    ]
-    bases += [(Interaction(*pair), PRODUCT) for pair in combinations(fitted, 2)]
-    # A function of one linear index, or of its rising or falling part alone.
-    for chosen in (slopes != 0, slopes > 0, slopes < 0):
-        if len(columns := [column for column in strong if chosen[column]]) > 1:
-            direction = slopes[columns] / np.linalg.norm(slopes[columns])
-            bases.append((Spline.along(x, columns, direction), SURFACE))
-    sizes = sorted({min(size, len(strong)) for size in (2, 3, 5)} - {0, 1})
-    return bases + [(GaussianKernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
+        five = strong[:5]
+        shapes = self._values[five] / spread[five, None]
+        found.append((CurveProducts(five, self._grids[five], shapes), PRODUCT))
+        # A function of one linear index, or of its rising or falling part alone.
+        slopes = self._slopes * np.isin(np.arange(len(x)), strong)
+        directions = np.unique([slopes, slopes.clip(min=0), slopes.clip(max=0)], axis=0)
+        if len(directions := directions[np.count_nonzero(directions, axis=1) > 1]):
+            directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+            found.append((Splines.along(x, directions), SURFACE))
+        sizes = sorted({min(size, len(strong)) for size in (2, 3, 5)})
+        return found + [(GaussianKernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
 
 
 def _expand(
-    bases: list[tuple[Basis, int]],
-    x: np.ndarray,
-    target: np.ndarray,
-    weight: np.ndarray,
-    cluster: np.ndarray,
-    residual: np.ndarray,
+    terms: list[Terms], data: Training, exposure: np.ndarray, residual: np.ndarray
 ) -> Expansion:
-    share = weight / weight.sum()
-    blocks = [basis(x) for basis, _ in bases]
-    means = [share @ block for block in blocks]
-    centred = [block - mean for block, mean in zip(blocks, means, strict=True)]
-    kinds, level = [kind for _, kind in bases], share @ target
-    coefficients = shrunk_coefficients(centred, kinds, target - level, weight, cluster, residual)
-    intercept = level - sum(mean @ b for mean, b in zip(means, coefficients, strict=True))
-    return Expansion(
-        intercept, [(basis, b) for (basis, _), b in zip(bases, coefficients, strict=True)]
-    )
+    def blocks(rows: slice) -> list[np.ndarray]:
+        values = {one.family: one.family(data.x[:, rows]) for one in terms}
+        return [values[t.family] * exposure[rows] if t.of_effect else values[t.family] for t in terms]
+
+    kinds = [one.kind + len(KINDS) * one.of_effect for one in terms]
+    is_line = np.array([one.kind == LINE for one in terms])
+    intercept, coefficients = shrunk_coefficients(blocks, kinds, is_line, data, residual)
+    return Expansion(intercept, terms, coefficients)

@@ -1,0 +1,74 @@
+"""Boosting on the tree engine, stopped early on the pooled error of folds of whole clusters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from catebench.contracts.regressor import CrossFit, Problem, Regressor
+from catebench.core.parallel import thread_map
+from catebench.core.randomness import derive_seed
+from catebench.trees.bagging import Batch
+from catebench.trees.binning import Binning
+from catebench.trees.boosting import Booster, added
+
+RATE, DEPTH = 0.1, 4
+STEP = 10  # rounds between looks at the held-out error
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedTrees:
+    binning: Binning
+    batches: list[Batch]
+    level: float
+    scale: float
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        if not self.batches:
+            return np.full(len(matrix), self.level)
+        return self.level + self.scale * added(self.batches, self.binning.bin(matrix).codes)
+
+
+class Boosted(Regressor):
+    """Boosted trees from catebench's own engine, stopped early on the folds."""
+
+    def __init__(self, n_trees: int = 200) -> None:
+        self.n_trees = n_trees  # at most
+
+    def cross_fit(self, problem: Problem) -> CrossFit:
+        binning = Binning(problem.matrix, np.zeros(problem.matrix.shape[1], int))
+        folds = [_Fold(problem, held, binning) for held in problem.folds]
+        losses = [sum(fold.loss for fold in folds)]
+        for step in range(-(-self.n_trees // STEP)):
+            # While a strong signal lasts, longer strides get there with fewer trees.
+            rate = RATE * (1 + min(step, 8) / 4 * (losses[-1] < losses[0] / 2))
+            losses.append(sum(thread_map(lambda fold: fold.advance(rate), folds)))  # noqa: B023
+            if len(losses) > 2 and min(losses[-2:]) >= min(losses[:-2]) * (1 - 1e-4):
+                break
+        best = int(np.argmin(losses))
+        return CrossFit([BoostedTrees(binning, f.batches[:best], f.level, f.scale) for f in folds])
+
+
+class _Fold:
+    def __init__(self, problem: Problem, held: int, binning: Binning) -> None:
+        matrix, target, weight = problem.part(held)
+        self.level, self.batches = problem.mean(held), list[Batch]()
+        self.scale = float(np.sqrt(weight @ (target - self.level) ** 2 / (weight.sum() or 1)))
+        self._booster, cluster = None, problem.cluster[problem.rows(held)]
+        if self.scale > 1e-12 * abs(self.level):
+            # A leaf must hold more than a few clusters, or it learns their own noise.
+            rows_per_cluster = len(target) / len(np.unique(cluster))
+            leaf = int(min(15 * min(rows_per_cluster, 10), len(target) // 8))
+            response, seed = (target - self.level) / self.scale, derive_seed(problem.seed, held)
+            self._booster = Booster(binning.bin(matrix), response, weight, leaf, DEPTH, seed)
+        matrix, target, self._weight = problem.part(held, training=False)
+        self._codes, self._errors = binning.bin(matrix).codes, target - self.level
+
+    @property
+    def loss(self) -> float:
+        return float(self._weight @ self._errors**2)
+
+    def advance(self, rate: float) -> float:
+        if self._booster is not None:
+            self.batches.append(self._booster.advance(STEP, rate))
+            self._errors -= self.scale * added(self.batches[-1:], self._codes)
+        return self.loss
