@@ -2,8 +2,8 @@
 defaults:
   - _self_
   - data: nsw
-  - estimator: causal_forest
-  - nuisance: forest
+  - estimator: stacked
+  - nuisance: blend
   - design: observed
   - experiment: null
   - override hydra/launcher: joblib

@@ -27,7 +27,7 @@ ESTIMATORS = [
 ]
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "catebench_experiments"]
-FAST = ["nuisance.n_trees=50"]
+FAST = ["nuisance=forest", "nuisance.n_trees=50"]
 SMALL = ["design=nie_wager_a", "design.n=200", "design.n_validation=100", "out=out"]
 SMALL += ["analyses=[]", "measures=[pehe]"]
 TWO = [*SMALL, "estimator=causal_forest,constant", "estimator.n_trees=50"]

@@ -2,6 +2,7 @@
 # The nine specifications of Strittmatter (2019). The paper's own bootstrap is bootstrap=2000.
 defaults:
   - override /data: jobs_first_synthetic
+  - override /nuisance: forest
 
 name: jobs_first
 covariates: each

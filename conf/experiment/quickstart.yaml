@@ -17,5 +17,5 @@ refit: false
 hydra:
   sweeper:
     params:
-      estimator: econml_forest,lightgbm_dml,causal_forest,random_forest,modified_outcome,tree,local_constant,constant
+      estimator: stacked,econml_forest,lightgbm_dml,causal_forest,random_forest,modified_outcome,tree,local_constant,constant
       covariates: baseline,kitchen_sink

@@ -34,6 +34,8 @@ class CateEstimator(Configurable):
             `predict_std` or `predict_held_out_std`, which may still decline a sample.
         errors_include_bias: Whether those errors allow for bias, so that they give intervals for
             the true effect. Otherwise a figure calls them sampling noise.
+        averages_splits: Whether a run on observed data fits it once for each of the `splits`, under
+            new folds, and averages the held-out predictions.
         ignores_data: True of a floor, which the checks then excuse from finding effects.
     """
 
@@ -41,6 +43,7 @@ class CateEstimator(Configurable):
     held_out_folds: int | None = N_FOLDS
     gives_errors = False
     errors_include_bias = False
+    averages_splits = False
     ignores_data = False
 
     @property
@@ -84,7 +87,7 @@ class CateEstimator(Configurable):
 
     def predict_std(self, x: pd.DataFrame) -> np.ndarray:
         """The standard error of `predict(x)`."""
-        raise Unsupported(f"{type(self).__name__} gives no standard errors. Use causal_forest.")
+        raise Unsupported(f"{type(self).__name__} gives no standard errors. Use stacked.")
 
     def predict_held_out_std(self) -> np.ndarray:
         """The standard error of `predict_held_out()`."""

@@ -28,7 +28,7 @@ from catebench.evaluation.result import Result, describe, raise_disk_errors
 from catebench.fitting.bootstrap import Bootstrap, Progress
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner
-from catebench.fitting.splits import Splits
+from catebench.fitting.splits import Splits, split_count
 
 # Over Monte Carlo replications, these get a standard error from their spread.
 _WITH_ERROR = ("cate_mse", "cate_mse_diff", "coverage", "rank_correlation", "regret")
@@ -153,7 +153,9 @@ class Cell:
     def _replicate(self, replication: int) -> tuple[Fit, dict[str, float]]:
         announce = self.progress if self._count == 1 else lambda *_: None
         announce("fitting the nuisances", 0, 0)
-        fit = Fit(self.estimator, self.draw(replication))
+        draw = self.draw(replication)
+        repeats = 1 if self.design.is_monte_carlo else split_count(self.splits, draw.sample)
+        fit = Fit(self.estimator, draw, repeats=repeats)
         # The shared nuisances come first, so that no estimator's time includes them.
         shared = losses.sample_measures(fit.draw.sample)
         _ = fit.draw.sample.outcome_mean

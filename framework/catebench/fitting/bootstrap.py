@@ -39,8 +39,8 @@ class Bootstrap:
 
     @property
     def centre(self) -> HeldOut | None:
-        """Few trees add noise, which spreads the predictions; that must not pass for bias."""
-        if not (self.count and self.refit and self.refit_trees):
+        """A draw has fewer trees or splits. That spreads its predictions, and is no bias."""
+        if not (self.count and self.refit and (self.refit_trees or self.fit.repeats > 1)):
             return None
         return self._refit(self.fit.draw, self.fit.draw.sample.seed)
 

@@ -1,6 +1,7 @@
 """Predictions that no outcome of their own cluster has touched."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,12 +17,18 @@ from catebench.fitting.stopwatch import Stopwatch
 
 
 class Fit:
-    """An estimator on one draw. Predictions are cached, and the model is fitted only if needed."""
+    """An estimator on one draw. Predictions are cached, and the model is fitted only if needed.
 
-    def __init__(self, estimator: CateEstimator, draw: Draw, with_std: bool = True) -> None:
+    With several `repeats`, held-out predictions are averaged over fits under different folds.
+    """
+
+    def __init__(
+        self, estimator: CateEstimator, draw: Draw, with_std: bool = True, repeats: int = 1
+    ) -> None:
         # The seed depends on the draw but not on the estimator, so comparisons are paired.
         seed = derive_seed(draw.sample.seed, "estimator", estimator.get_params().get("seed") or 0)
         self.estimator, self.draw, self.with_std = estimator.clone(seed=seed), draw, with_std
+        self.repeats = repeats if estimator.averages_splits and draw.validation is None else 1
 
     @cached_property
     def model(self) -> CateEstimator:
@@ -36,11 +43,15 @@ class Fit:
         draw = self.draw
         judged = None if draw.validation is None else draw.validation.data_hash
         key = fingerprint(self.estimator, draw.sample.key, judged, self.with_std, self._is_scored)
-        return draw.sample.cache.get(key, self._predict, by=self.estimator)
+        arrays = draw.sample.cache.get(key, self._predict, by=self.estimator)
+        fits = [arrays, *map(self._repeat, range(1, self.repeats))]
+        averaged = {"effects", "std"} & arrays.keys()
+        return arrays | {name: np.mean([fit[name] for fit in fits], axis=0) for name in averaged}
 
     def held_out(self, bootstrap: Iterable[HeldOut] = (), splits: Iterable[Split] = ()) -> HeldOut:
         draw, folds = self.draw, self.estimator.held_out_folds
-        fold = draw.sample.folds(folds) if folds and draw.validation is None else None
+        is_by_fold = folds and draw.validation is None and self.repeats == 1
+        fold = draw.sample.folds(folds) if is_by_fold else None
         effects, std = self.arrays["effects"], self.arrays.get("std")
         splits = splits if draw.validation is None else ()
         parts = effects, std, fold, lambda: self.model, bootstrap
@@ -52,6 +63,11 @@ class Fit:
     @property
     def _is_scored(self) -> bool:
         return self.with_std and self.draw.sample_truth is not None
+
+    def _repeat(self, index: int) -> Arrays:
+        sample = self.draw.sample
+        refolded = sample.refitted(seed=derive_seed(sample.seed, "repeat", index))
+        return Fit(self.estimator, replace(self.draw, sample=refolded), self.with_std).arrays
 
     def _predict(self) -> Arrays:
         validation = self.draw.validation

@@ -1,4 +1,4 @@
-"""The default nuisance learner."""
+"""Nuisances from honest forests."""
 
 import numpy as np
 from scipy.special import expit

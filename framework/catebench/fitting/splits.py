@@ -14,6 +14,7 @@ import numpy as np
 from catebench.contracts.held_out import Split
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import derive_seed
+from catebench.data.sample import Sample
 from catebench.fitting.bootstrap import Progress
 from catebench.fitting.fit import Fit
 
@@ -21,6 +22,10 @@ N_STAGES = 3  # folds in a split
 DEFAULT_SPLITS = 3
 LARGE = 100_000  # From this many clusters on, one split is precise enough.
 MIN_TRAINING_CLUSTERS = 2  # in each arm
+
+
+def split_count(given: int | None, sample: Sample) -> int:
+    return given or (DEFAULT_SPLITS if sample.n_clusters < LARGE else 1)
 
 
 @dataclass
@@ -36,7 +41,7 @@ class Splits:
 
     @cached_property
     def _splits(self) -> list[Split]:
-        count = self.count or (DEFAULT_SPLITS if self.fit.draw.sample.n_clusters < LARGE else 1)
+        count = split_count(self.count, self.fit.draw.sample)
         mapped = thread_map if self.fit.estimator.is_thread_safe else map
         splits = []
         for split in mapped(self._split, range(count)):

@@ -60,7 +60,7 @@ def compare(
     covariate_sets: str | Iterable[str] = "all",
     analyses: Iterable[str | Analysis] = (),
     measures: Iterable[str | Measure] = MEASURES,
-    nuisance: str | NuisanceLearner = "forest",
+    nuisance: str | NuisanceLearner = "blend",
     design: str | Design = "observed",
     splits: int | None = None,
     replications: int | None = None,

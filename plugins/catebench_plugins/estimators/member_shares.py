@@ -4,7 +4,7 @@ import numpy as np
 
 # The prior probability that the effect is constant, and the range of the shares' sum if it is not.
 # The sum may exceed 1 because every member is shrunk towards a constant already.
-CONSTANT_PRIOR = 0.4
+CONSTANT_PRIOR = 0.45
 TOTAL_SHARE = (0.9, 1.2)
 # The members' errors are not independent of the rows that judge them, so the evidence is tempered.
 TEMPERATURE = 1.5

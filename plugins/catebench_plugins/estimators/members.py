@@ -120,7 +120,10 @@ class Members:
         propensity = np.full(means.shape[2:], 0.5)
         if selection:
             propensity = selection.predict(predict) if fold is None else selection.held_out
-        scores, effects = self._scores(propensity, means[Outcomes.BLENDED]), list(means[:, 1] - means[:, 0])
+        scores, effects = (
+            self._scores(propensity, means[Outcomes.BLENDED]),
+            list(means[:, 1] - means[:, 0]),
+        )
         for width, fit in enumerate(self._on_scores, start=2):
             own = scores[..., :width]
             by_fold = (model.predict(part) for model, part in zip(fit.models, own, strict=True))

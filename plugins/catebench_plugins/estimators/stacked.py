@@ -15,6 +15,9 @@ from catebench.stats.cross_fitting import out_of_fold
 from catebench_plugins.estimators.member_shares import posterior_shares
 from catebench_plugins.estimators.members import PRIOR, Members
 
+# A trend that is too weak to find is shrunk away by every member. Its variance can be about that
+# of the level, and the errors allow for this many.
+UNSEEN_TRENDS = 3
 _ROWS_AT_ONCE = 50_000
 _ROWS_FOR_THE_MEAN = 2000
 
@@ -28,6 +31,7 @@ class Stacked(CateEstimator):
 
     held_out_folds = N_FOLDS
     errors_include_bias = True
+    averages_splits = True
 
     def __init__(self, n_trees: int = 500, seed: int = 0, n_jobs: int | None = None) -> None:
         self.n_trees = n_trees
@@ -49,18 +53,20 @@ class Stacked(CateEstimator):
         centred[np.abs(centred) <= 1e-10 * np.abs(y).max()] = 0
         prior = np.array([*PRIOR.values()])
 
-        def solve(rows: np.ndarray) -> tuple[float, float, np.ndarray]:
+        def solve(rows: np.ndarray) -> tuple[float, np.ndarray]:
             data = centred[rows], y[rows], d[rows], weight[rows], sample.cluster[rows]
             shares = posterior_shares(*data, prior, generator(self.seed, "blend"))
-            left = (y / d - members @ shares)[rows]
-            return *mean_with_error(left, precision[rows], sample.cluster[rows]), shares
+            return weighted_mean((y / d - members @ shares)[rows], precision[rows]), shares
 
         def predict_fold(held: int) -> np.ndarray:
             """A fold's own outcomes have no say in the blend that predicts it."""
-            level, _, shares = solve(fold != held)
+            level, shares = solve(fold != held)
             return votes.blended(level, shares)[fold == held]
 
-        self.level_, self.level_error_, self.shares_ = solve(fold >= 0)
+        self.level_, self.shares_ = solve(fold >= 0)
+        left = y / d - members @ self.shares_
+        level_error = mean_with_error(left, sample.weight * d**2, sample.cluster)[1]
+        self.floor_ = (1 + UNSEEN_TRENDS) * level_error**2
         self.held_out_ = out_of_fold(fold, predict_fold)
         flat = y - d * weighted_mean(y / d, precision)
         self.losses_ = [
@@ -91,18 +97,22 @@ class Stacked(CateEstimator):
         return {"blend": pd.DataFrame(table)}
 
     def _variance(self, x: pd.DataFrame, is_held_out: bool) -> np.ndarray:
-        """Noise, by the jackknife over the folds; bias, by how far the members disagree; and the
-        level's variance. One row's figure is itself noisy, so callers average it with the mean."""
+        """Noise, by the jackknife over the folds, and bias, by how far the members disagree.
+
+        One row's figure is itself noisy, so callers average it with the mean.
+        """
         variances = []
         for part in _parts(x):
             votes = self.members_.by_fold(part)
             by_fold = votes.blended(self.level_, self.shares_)
             # A held-out row has one fold's model, and not the mean of all.
-            noise = by_fold.var(axis=0) * (len(by_fold) - 1 + is_held_out)
+            noise = by_fold.var(axis=0) * (len(by_fold) - 1 + is_held_out) + self.floor_
             members = np.vstack([votes.effects.mean(axis=1), np.zeros(len(part))])
             gaps = self.level_ + members - by_fold.mean(axis=0)
-            variances.append(noise + np.average(gaps**2, 0, self._shares_with_constant))
-        return np.concatenate(variances) + self.level_error_**2
+            # Where the noise is small, a member that is far off shows its own error.
+            bias = np.minimum(np.average(gaps**2, 0, self._shares_with_constant), 3 * noise)
+            variances.append(noise + bias)
+        return np.concatenate(variances)
 
     @cached_property
     def _mean_variance(self) -> float:

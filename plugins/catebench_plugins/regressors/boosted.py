@@ -44,7 +44,9 @@ class Boosted(Regressor):
             losses.append(sum(thread_map(lambda fold: fold.advance(rate), folds)))  # noqa: B023
             if len(losses) > 2 and min(losses[-2:]) >= min(losses[:-2]) * (1 - 1e-4):
                 break
-        best = int(np.argmin(losses))
+        # The best of many looks beats the constant by chance, so it must do so by more.
+        chance = 4 * losses[0] / len(np.unique(problem.cluster[problem.weight > 0]))
+        best = int(np.argmin([losses[0] - chance, *losses[1:]]))
         return CrossFit([BoostedTrees(binning, f.batches[:best], f.level, f.scale) for f in folds])
 
 

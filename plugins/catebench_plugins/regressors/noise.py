@@ -15,7 +15,9 @@ class Noise:
         self._residual = self.root * residual / (np.sqrt(np.mean(data.weight * residual**2)) or 1)
         self._correlation = min(cluster_correlation(self._residual, data.cluster), 0.9)
 
-    def weigh(self, columns: np.ndarray, means: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+    def weigh(
+        self, columns: np.ndarray, means: np.ndarray, rows: slice = slice(None)
+    ) -> np.ndarray:
         """Centre the columns of some whole clusters in place, and multiply them by the `root`.
 
         It returns each one's sum of squares, and two estimates of its score's variance: the

@@ -168,7 +168,9 @@ class _Search:
             self._screened[parent] = gains.max() - 2 * index
             for best in np.argsort(-gains, kind="stable")[: 9 if parent in always else 3]:
                 if gains[best] > FACTOR_COST:
-                    found.append((gains[best], parent, *divmod(best, len(SHAPES)), knots.flat[best]))
+                    found.append(
+                        (gains[best], parent, *divmod(best, len(SHAPES)), knots.flat[best])
+                    )
         found.sort(key=lambda one: -one[0])
         return [term for _, *place in found[:N_FINDS] for term in self._children(*place)]
 

@@ -106,7 +106,9 @@ class _Sums:
             sizes, vectors = np.linalg.eigh(self.gram[place, place.swapaxes(1, 2)] / self._n_rows)
             kept = sizes > np.maximum(1e-4 * sizes[:, -1:], 1e-10)
             variance = np.maximum((sizes * kept).sum(axis=1), reach / MAX_REACH**2).clip(1e-300)
-            rotations.append(vectors.swapaxes(1, 2) * (kept / np.sqrt(variance)[:, None])[..., None])
+            rotations.append(
+                vectors.swapaxes(1, 2) * (kept / np.sqrt(variance)[:, None])[..., None]
+            )
         return rotations
 
 
@@ -141,7 +143,10 @@ def _sweep(
                 lean = 1 / N_SIZES if size else zeros[group] + len(kinds) * (sweep == 0)
                 fit, cost = 0.0, (max(others[size], 0.0) + lean) ** -2
                 for j in own:
-                    signal, score = variances[size] * gram[j, j], unexplained[j] + gram[j, j] * mean[j]
+                    signal, score = (
+                        variances[size] * gram[j, j],
+                        unexplained[j] + gram[j, j] * mean[j],
+                    )
                     fit += score * score * variances[size] / (noise * (noise + signal))
                     cost *= 1 + signal / noise
                     if cost > 1e200:

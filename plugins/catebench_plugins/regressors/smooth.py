@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catebench.contracts.regressor import Flat, Predictor, Problem, Regressor
+from catebench.contracts.regressor import Predictor, Problem, Regressor
 from catebench.core.randomness import generator
 from catebench_plugins.regressors.bases import (
     CurveProducts,
@@ -73,7 +73,10 @@ class Smooth(Regressor):
         splines = Splines.along(data.x, np.eye(len(data.x))[curved])
 
         level = [Terms(Products(np.zeros((1, 0), int)), LEVEL, True)] * problem.ends_in_treatment
-        families: list[tuple[Family, int]] = [(lines, LINE), *[(splines, CURVE)] * bool(len(curved))]
+        families: list[tuple[Family, int]] = [
+            (lines, LINE),
+            *[(splines, CURVE)] * bool(len(curved)),
+        ]
         terms = level + [Terms(*family, part) for part in parts for family in families]
         first = _expand(terms, data, exposure, data.target - problem.mean(held))
         residual = data.target - first(data.x, exposure)
@@ -81,7 +84,11 @@ class Smooth(Regressor):
         noise, rng = data.weight @ residual**2, generator(problem.seed, "centres", held)
         terms, baseline = [*level], 0.0
         for part in parts:
-            own = [b for t, b in zip(first.terms, first.coefficients, strict=True) if t.of_effect == part]
+            own = [
+                b
+                for t, b in zip(first.terms, first.coefficients, strict=True)
+                if t.of_effect == part
+            ]
             curves = _Curves(data, splines, curved, *own[part:])
             # Where the effect shows little yet, what moves the outcome is the best guess.
             order = np.argsort(-(curves.spread + 0.03 * baseline), kind="stable")
@@ -117,7 +124,9 @@ class _Curves:
         """Those of the covariates that come first. A spread near `chance` earns no surfaces."""
         x, spread, top = self._x, self.spread, order[:MAX_INTERACTING]
         matters = np.isin(self._curved, top) | (spread[self._curved] > chance)
-        found: list[tuple[Family, int]] = [(self._splines.take(matters), CURVE)] * int(matters.any())
+        found: list[tuple[Family, int]] = [(self._splines.take(matters), CURVE)] * int(
+            matters.any()
+        )
         if len(top) > 1:
             found.append((Products(top[np.array(np.triu_indices(len(top), 1)).T]), PRODUCT))
         strong = top[spread[top] > max(0.1 * spread.max(), 0.3 * chance)]
@@ -142,7 +151,9 @@ def _expand(
 ) -> Expansion:
     def blocks(rows: slice) -> list[np.ndarray]:
         values = {one.family: one.family(data.x[:, rows]) for one in terms}
-        return [values[t.family] * exposure[rows] if t.of_effect else values[t.family] for t in terms]
+        return [
+            values[t.family] * exposure[rows] if t.of_effect else values[t.family] for t in terms
+        ]
 
     kinds = [one.kind + len(KINDS) * one.of_effect for one in terms]
     is_line = np.array([one.kind == LINE for one in terms])
