@@ -12,7 +12,7 @@ defaults:
 
 covariates: all # a covariate set's name, or `each` for every named set
 only: {} # an estimator's name to first or last: the one set of `each` that it runs on
-analyses: [effects, heterogeneity, model]
+analyses: [effects, heterogeneity, profiles, subgroups, curves, model]
 analysis: {} # settings, as analysis.NAME.KEY
 measures: [pehe, policy_risk, inference] # what scores each replication
 measure: {} # settings, as measure.NAME.KEY

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from catebench.library.arguments import plugin
     from catebench.library.compare import Leaderboard, compare
     from catebench.library.estimator_checks import check_estimator
+    from catebench.library.predicting import predict
+    from catebench.policy.tree import PolicyTree, policy_tree
 
 __all__ = [
     "Analysis",
@@ -48,6 +50,7 @@ __all__ = [
     "Measure",
     "Node",
     "NuisanceLearner",
+    "PolicyTree",
     "Problem",
     "Regressor",
     "Replication",
@@ -61,6 +64,8 @@ __all__ = [
     "hookimpl",
     "nuisance_learner",
     "plugin",
+    "policy_tree",
+    "predict",
     "read",
 ]
 
@@ -77,6 +82,7 @@ _MODULES = {
     "Measure": "contracts.measure",
     "Node": "contracts.tree_node",
     "NuisanceLearner": "contracts.nuisance_learner",
+    "PolicyTree": "policy.tree",
     "Problem": "contracts.regressor",
     "Regressor": "contracts.regressor",
     "Replication": "contracts.measure",
@@ -88,6 +94,8 @@ _MODULES = {
     "estimator": "contracts.estimator",
     "nuisance_learner": "core.registry",
     "plugin": "library.arguments",
+    "policy_tree": "policy.tree",
+    "predict": "library.predicting",
     "read": "files.loading",
 }
 

@@ -18,6 +18,7 @@ usage: catebench [--multirun] KEY=VALUE...   run one cell, or a sweep
        catebench list [NAME]                 what is registered, or the settings of one
        catebench ui [--port PORT]            open MLflow on the runs in this folder
        catebench report [FOLDER]             rebuild report.html from stored results
+       catebench predict RUN_FOLDER FILE     effects and the rule's choice for new people
        catebench check NAME                  test an estimator against the interface
 
 examples:
@@ -100,6 +101,11 @@ def _dispatch(arguments: list[str]) -> int:
             for notice in published.notices:
                 print(f"catebench: {notice}", file=sys.stderr)
             print(published.report)
+            return 0
+        case "predict":
+            from catebench_experiments.cli.predicting import predict
+
+            predict(parser, rest)
             return 0
         case "check":
             parser.add_argument("name")

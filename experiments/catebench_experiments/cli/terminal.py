@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from catebench import Study
+from catebench.data.arms import Arms
 from catebench.data.levels import describe_merge
 from catebench.display import verdicts
 from catebench.display.comparison import overall_verdict
@@ -27,7 +28,7 @@ def _console() -> Console:
 def show_study(study: Study) -> None:
     """What was read: the rows kept and left out, and each column's role and type."""
     sample, console = study.sample, _console()
-    treated = int(sample.treatment.sum())
+    treated = int((sample.treatment if sample.take_up is None else sample.take_up).sum())
     console.print(f"{'SYNTHETIC DATA: ' * study.synthetic}{study.title}", style="bold")
     counts = f"{len(sample):,} of {len(study.frame):,} rows kept: {treated:,} treated"
     clusters = f", in {sample.n_clusters:,} clusters" * sample.is_clustered
@@ -35,9 +36,9 @@ def show_study(study: Study) -> None:
     for reason, count in sample.left_out.items():
         console.print(f"Left out: {count:,} rows {reason}.", style="yellow")
 
-    column = study.frame[study.roles["treatment"]].iloc[sample.rows]
-    arms = [cell_text(column.iloc[(sample.treatment == arm).argmax()]) for arm in (1, 0)]
-    kinds = {"treatment": f"treated = {arms[0]}, control = {arms[1]}", "cluster": "id"}
+    column = study.frame[study.roles["treatment"]]
+    control, *others = Arms.of(column, study.treated, study.control, study.arms).names
+    kinds = {"treatment": f"treated = {', '.join(others)}, control = {control}", "cluster": "id"}
     named = {role: name for role, name in study.roles.items() if not role.startswith("block")}
     rows = [(role, kinds.get(role, "number"), str(name)) for role, name in named.items()]
     if sample.block_name:

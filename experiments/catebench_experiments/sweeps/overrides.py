@@ -20,7 +20,7 @@ def parse(argument: str, loader: ConfigLoader, may_sweep: bool = True) -> Overri
     key, equals, value = argument.partition("=")
     bare, is_delete = key.lstrip("+~"), key.startswith("~")
     if not (equals or is_delete):
-        commands = ["list", "ui", "report", "check"]
+        commands = ["list", "ui", "report", "predict", "check"]
         raise InputError(f"{unknown('command', argument, commands)} Settings are KEY=VALUE.")
     if not is_delete and top_key(bare) in (*CHOICES, *base_config()):
         # A plugin's settings are checked against the plugin, once it is known which one runs.

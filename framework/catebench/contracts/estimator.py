@@ -36,6 +36,8 @@ class CateEstimator(Configurable):
             the true effect. Otherwise a figure calls them sampling noise.
         averages_splits: Whether a run on observed data fits it once for each of the `splits`, under
             new folds, and averages the held-out predictions.
+        uses_instrument: Whether it estimates the effect on compliers where the sample has an
+            instrument. One that learns from `sample.residuals` or `sample.dr_score` alone does.
         ignores_data: True of a floor, which the checks then excuse from finding effects.
     """
 
@@ -44,6 +46,7 @@ class CateEstimator(Configurable):
     gives_errors = False
     errors_include_bias = False
     averages_splits = False
+    uses_instrument = False
     ignores_data = False
 
     @property
@@ -163,6 +166,10 @@ def _fitting(method: Callable[..., Any]) -> Any:
         if not isinstance(sample, Sample):
             raise InputError("fit takes a Sample. Build one with catebench.Sample.from_frame.")
         self.check_settings()
+        if sample.take_up is not None and not self.uses_instrument:
+            raise Unsupported(
+                f"{type(self).__name__} cannot use an instrument. Use stacked or causal_forest."
+            )
         self.sample_ = sample
         with _own_threads(self):
             method(self, sample)

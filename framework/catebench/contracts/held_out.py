@@ -42,6 +42,11 @@ class HeldOut:
     splits: Iterable[Split] = ()
     std_includes_bias: bool = False  # Only then does `std` give intervals for the true effects.
 
+    @cached_property
+    def splits_or_fixed(self) -> list[Split]:
+        """The `splits` or, without any, one that judges every row by its `effects`."""
+        return list(self.splits) or [Split(self.effects, np.zeros(len(self.sample), int))]
+
     @property
     def bootstrap_centre(self) -> "HeldOut":
         """What the draws vary around: these data, fitted with as few trees as the refits have."""

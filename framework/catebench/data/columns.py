@@ -15,8 +15,6 @@ from catebench.data.values import days, is_time, plainly_stored
 Names = str | Iterable[Any]
 
 _WORDS = {"": None, "true": "1", "false": "0"}
-_PLAIN_ARMS = [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("treated", "untreated")]
-_PLAIN_ARMS += [("treated", "control"), ("treatment", "control")]
 
 
 def listed(values: Any) -> list[Any]:
@@ -87,57 +85,6 @@ def as_numbers(column: pd.Series, role: str) -> np.ndarray:
             "Correct those values, or set them to missing."
         )
     return numbers
-
-
-def as_treatment(column: pd.Series, treated: Any = None, control: Any = None) -> np.ndarray:
-    """1 for treated, 0 for control, and NaN for a missing value or another arm."""
-    codes, values = pd.factorize(column)
-    spellings = [_arm(value) for value in values]
-    arms = sorted(set(spellings))
-    shown = ", ".join(arms[:6]) + (", ..." if len(arms) > 6 else "")
-    if len(arms) < 2:
-        held = f"only the value {shown}" if arms else "no value"
-        raise InputError(
-            f"The treatment '{column.name}' has {held}, so one arm at most. "
-            "The data must hold treated and control rows."
-        )
-    chosen = {"treated": treated, "control": control}
-    for key, value in chosen.items():
-        if value is not None:
-            chosen[key] = _find_arm(column, value, arms, key)
-    if len(arms) == 2 and treated is None and control is None:
-        chosen = dict(zip(chosen, plain_arms(arms) or (None, None), strict=True))
-    elif len(arms) == 2:
-        others = [arm for arm in arms if arm not in chosen.values()]
-        chosen = {key: value or others[0] for key, value in chosen.items()}
-    if None in chosen.values() or chosen["treated"] == chosen["control"]:
-        raise InputError(
-            f"The treatment '{column.name}' has {len(arms)} values ({shown}). "
-            "Name the two to compare with data.treated and data.control, or remove any row "
-            "of totals or units."
-        )
-    meaning = {chosen["treated"]: 1.0, chosen["control"]: 0.0}
-    return np.array([*(meaning.get(arm, np.nan) for arm in spellings), np.nan])[codes]
-
-
-def plain_arms(values: Iterable[Any]) -> tuple[str, str] | None:
-    """The treated and the control value, where two values leave no doubt which is which."""
-    arms = {_arm(value) for value in values}
-    return next((pair for pair in _PLAIN_ARMS if set(pair) == arms), None)
-
-
-def _find_arm(column: pd.Series, value: Any, arms: list[str], key: str) -> str:
-    if _arm(value) not in arms:
-        raise unknown(f"value of the treatment '{column.name}' in data.{key}:", value, arms)
-    return _arm(value)
-
-
-def _arm(value: Any) -> str:
-    """One spelling for 1, 1.0 and '1', and for 'Yes' and 'yes '."""
-    try:
-        return f"{float(str(value)):.15g}"
-    except ValueError:
-        return " ".join(plain_name(value).split())
 
 
 def plain_name(name: Any) -> str:

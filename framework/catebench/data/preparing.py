@@ -10,9 +10,10 @@ import pandas as pd
 from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.data import content_checks, design_checks, validation
+from catebench.data.arms import Arms, as_instrument
 from catebench.data.assignment import Assignment, Grouping, groupings, joint_levels
 from catebench.data.blocks import blocks_and_clusters, propensity_within, undeclared_blocks
-from catebench.data.columns import Names, as_numbers, as_treatment
+from catebench.data.columns import Names, as_numbers
 from catebench.data.design_checks import Covariates
 from catebench.data.roles import (
     ESTIMATED,
@@ -30,25 +31,31 @@ class Preparation:
     """The arguments of `Sample.from_frame`."""
 
     frame: pd.DataFrame
-    named: Mapping[str, Any]  # the outcome, treatment, cluster, weight, propensity and blocks
+    named: Mapping[str, Any]  # the columns that play a role
     covariates: Names
     controls: Names | None
-    arms: tuple[Any, Any]  # the treated and the control value
+    chosen: tuple[Any, Any, Any]  # the treatment's values: `treated`, `control` and `arms`
     skip_checks: Any
 
     def fields(self) -> dict[str, Any]:
         frame, role = self.frame, find_roles(self.frame, self.named)
         x_names, control_names = self._covariates(role)
-        assigned, kept, left_out = self._rows(role)
+        if "outcome 2" in role:
+            raise InputError("A sample has one outcome. For several, use catebench.analyse.")
+        if "instrument" in role and self.chosen[2] is not None:
+            raise InputError("An instrument needs one treated arm. Pool them in data.treated.")
+        arms = Arms.of(frame[role["treatment"]], *self.chosen)
+        assigned, kept, left_out = self._rows(role, arms.treatment)
+        arms = arms.take(kept.rows)
 
         table = frame[control_names].iloc[kept.rows]
         schema = Schema.of(table)
         validation.check_size(len(table), int(np.maximum(schema.levels, 1).sum()))
         table = schema.align(table)
         data = Covariates(kept, schema, schema.codes(table))
-        validation.check_no_copies(
-            schema, data.codes, {"treatment": kept.treatment, "outcome": kept.outcome}
-        )
+        originals = {"treatment": arms.treatment, "outcome": kept.outcome}
+        originals |= {"instrument": kept.treatment} if "instrument" in role else {}
+        validation.check_no_copies(schema, data.codes, originals)
         grouping = self._check_design(role, data, assigned)
         blocks, cluster = blocks_and_clusters(grouping, kept) if grouping else (None, kept.cluster)
         return {
@@ -65,6 +72,8 @@ class Preparation:
             "blocks": blocks,
             "assigned": assigned if np.isnan(assigned.outcome).any() else None,
             "left_out": left_out,
+            "arms": None if self.chosen[2] is None else arms,
+            "take_up": arms.treatment if "instrument" in role else None,
         }
 
     def _covariates(self, role: dict[str, Any]) -> tuple[list[Any], list[Any]]:
@@ -78,10 +87,14 @@ class Preparation:
         validation.check_size(len(self.frame), len(control_names))
         return x_names, control_names
 
-    def _rows(self, role: dict[str, Any]) -> tuple[Assignment, Assignment, dict[str, int]]:
+    def _rows(
+        self, role: dict[str, Any], d: np.ndarray
+    ) -> tuple[Assignment, Assignment, dict[str, int]]:
         """All that were assigned to either arm; those that can be used; and the rest, by reason."""
-        frame = self.frame
-        d = as_treatment(frame[role["treatment"]], *self.arms)
+        frame, varied = self.frame, role.get("instrument", role["treatment"])
+        lacks_treatment = frame[[role["treatment"], varied]].isna().any(axis=1).to_numpy()
+        if "instrument" in role:
+            d = as_instrument(frame[varied]) + 0 * d
         y = as_numbers(frame[role["outcome"]], "outcome")
         w = as_numbers(frame[role["weight"]], "weight") if "weight" in role else np.ones(len(y))
         if count := (w < 0).sum():
@@ -89,8 +102,9 @@ class Preparation:
                 f"The weight '{role['weight']}' is negative in {count} of the rows. "
                 "Give population weights of zero or more."
             )
-        rows, left_out = kept_rows(frame[role["treatment"]].isna().to_numpy(), d, y, w)
-        described = {k: column for k, column in role.items() if k not in ("outcome", "treatment")}
+        rows, left_out = kept_rows(lacks_treatment, d, y, w)
+        optional = ("outcome", "treatment", "instrument")
+        described = {name: column for name, column in role.items() if name not in optional}
         for name, column in described.items():
             validation.check_complete(frame[column].iloc[rows], name.split()[0], column)
 
@@ -116,7 +130,7 @@ class Preparation:
                     int((~has_both).sum()),
                 )
         kept = assignment(rows)
-        validation.check_arms(kept.treatment, kept.cluster, role["treatment"], role.get("cluster"))
+        validation.check_arms(kept.treatment, kept.cluster, varied, role.get("cluster"))
         if "without an outcome" not in left_out:
             return kept, kept, left_out
         is_described = frame[list(described.values())].notna().all(axis=1).to_numpy()

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from catebench.core.errors import InputError
-from catebench.data.columns import Names, as_numbers, find_column, find_columns, plain_name
+from catebench.data.columns import Names, as_numbers, find_column, find_columns, listed, plain_name
 
 ESTIMATED = "estimated"  # as `propensity`: it is learned, also within declared blocks
 MIN_PROPENSITY = 1e-6
 
 
 def find_roles(frame: pd.DataFrame, named: Mapping[str, Any]) -> dict[str, Any]:
-    """The frame's column for each role that is named. Blocks are "block", "block 2" and so on."""
+    """The frame's column for each role that is named. Several are "block", "block 2" and so on."""
     columns = dict(named)
+    for number, name in enumerate(listed(named.get("outcome")), start=1):
+        columns["outcome" if number == 1 else f"outcome {number}"] = name
     if not isinstance(named.get("propensity"), str) or named["propensity"] == ESTIMATED:
         columns["propensity"] = None
     if (blocks := columns.pop("blocks", None)) is not None:
@@ -37,6 +39,10 @@ def find_roles(frame: pd.DataFrame, named: Mapping[str, Any]) -> dict[str, Any]:
 
 def block_columns(roles: Mapping[str, Any]) -> list[Any]:
     return [column for role, column in roles.items() if role.startswith("block")]
+
+
+def outcome_columns(roles: Mapping[str, Any]) -> list[Any]:
+    return [column for role, column in roles.items() if role.startswith("outcome")]
 
 
 def find_covariates(

@@ -14,9 +14,11 @@ from catebench.core.fingerprint import fingerprint
 from catebench.core.parallel import threads
 from catebench.core.randomness import cluster_folds, generator
 from catebench.core.registry import nuisance_learner
+from catebench.data.arms import Arms
 from catebench.data.assignment import Assignment
 from catebench.data.blocks import Blocks
 from catebench.data.columns import Names
+from catebench.data.compliers import Compliers
 from catebench.data.preparing import Preparation
 from catebench.data.schema import Schema
 from catebench.stats.logit import log_odds
@@ -39,6 +41,7 @@ class Sample:
     """Frozen, validated, and without the truth. Build one with `from_frame`.
 
     Weights have mean 1, and clusters are numbered from 0; by default each row is its own cluster.
+    With an instrument, `treatment` is the instrument, and `take_up` the treatment itself.
     """
 
     controls: pd.DataFrame  # what the nuisances adjust for; it contains `x`
@@ -56,6 +59,8 @@ class Sample:
     strata: Mapping[Any, Any] = field(default_factory=dict)
     key_controls: tuple[Any, ...] = ()  # those that a model of selection must keep
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
+    arms: Arms | None = None  # with `data.arms`; `treatment` then pools the treated ones
+    take_up: np.ndarray | None = None
     seed: int = 0
     n_folds: int = N_FOLDS
     learner: Any = field(default_factory=lambda: nuisance_learner("forest"))
@@ -64,7 +69,8 @@ class Sample:
     _inherited: tuple["Nuisances", np.ndarray] | None = None
 
     def __post_init__(self) -> None:
-        for name in ("treatment", "outcome", "weight", "cluster", "rows", "known_propensity"):
+        arrays = "treatment", "outcome", "weight", "cluster", "rows", "known_propensity", "take_up"
+        for name in arrays:
             if (values := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _read_only(values))
 
@@ -83,6 +89,8 @@ class Sample:
         blocks: Names | None = None,
         treated: Any = None,
         control: Any = None,
+        arms: Any = None,
+        instrument: str | None = None,
         strata: Mapping[Any, Any] | None = None,
         skip_checks: Names = (),
         nuisance: Any = None,
@@ -102,16 +110,19 @@ class Sample:
             weight: A column of population weights.
             propensity: The known probability of treatment, as a column or a number.
             blocks: The column, or columns, within which treatment was randomised.
-            treated: The treatment's value for the treated, unless it is plain.
+            treated: The treatment's value for the treated, unless it is plain. A list pools arms.
             control: Its value for the controls.
+            arms: The treated arms to tell apart, or "all".
+            instrument: A binary instrument, which `propensity` and `blocks` then describe.
             strata: A rule for each covariate that is cut into strata.
             skip_checks: The checks of the design to leave out, or "all".
             nuisance: The learner of the propensity and the outcome means; by default forests.
             seed: For the nuisances and the folds.
         """
         named = {"outcome": outcome, "treatment": treatment, "cluster": cluster, "weight": weight}
-        roles = {**named, "propensity": propensity, "blocks": blocks}
-        given = Preparation(frame, roles, covariates, controls, (treated, control), skip_checks)
+        roles = {**named, "propensity": propensity, "blocks": blocks, "instrument": instrument}
+        chosen = treated, control, arms
+        given = Preparation(frame, roles, covariates, controls, chosen, skip_checks)
         learner = nuisance or nuisance_learner("forest")
         sample = cls(**given.fields(), strata=dict(strata or {}), seed=seed, learner=learner)
         if sample.left_out:
@@ -222,6 +233,8 @@ class Sample:
     @cached_property
     def dr_score(self) -> np.ndarray:
         """The doubly robust score, whose conditional mean is the CATE."""
+        if compliers := self.compliers:
+            return _read_only(compliers.score(self.as_assigned.dr_score))
         d, e = self.treatment, self.propensity
         residual = self.outcome - np.where(d, self.outcome_1, self.outcome_0)
         return _read_only(self.outcome_1 - self.outcome_0 + (d - e) / (e * (1 - e)) * residual)
@@ -229,7 +242,24 @@ class Sample:
     @property
     def residuals(self) -> tuple[np.ndarray, np.ndarray]:
         """Y - m(x) and D - e(x). The CATE is the local slope of the first on the second."""
-        return self.outcome - self.outcome_mean, self.treatment - self.propensity
+        y, d = self.outcome - self.outcome_mean, self.treatment - self.propensity
+        return self.complier_residuals(y, d)
+
+    def complier_residuals(self, y: np.ndarray, d: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """With an instrument, those residuals for the effect on compliers; otherwise themselves."""
+        if self.take_up is None or self.compliers is None:
+            return y, d
+        return self.compliers.residuals(y, d, self.take_up, self.treatment - d)
+
+    @cached_property
+    def compliers(self) -> Compliers | None:
+        nuisances, positions = self._source
+        return None if self.take_up is None else nuisances.compliers.take(positions)
+
+    @cached_property
+    def as_assigned(self) -> "Sample":
+        """The sample with its instrument taken for the treatment, and with the same nuisances."""
+        return replace(self, take_up=None, _inherited=self._source)
 
     @property
     def whole(self) -> "Sample":
@@ -239,7 +269,8 @@ class Sample:
     def folds(self, count: int | None = None, seed: int | None = None) -> np.ndarray:
         """Each row's fold, with clusters whole. Without a `seed`, all estimators get the same."""
         rng = generator(self.seed if seed is None else seed, "folds")
-        return cluster_folds(self.cluster, self.treatment, count or self.n_folds, rng)
+        arm = self.arms.number if self.arms else self.treatment
+        return cluster_folds(self.cluster, arm, count or self.n_folds, rng)
 
     def with_covariates(self, names: Iterable[Any]) -> "Sample":
         """The same rows and nuisances, with other controls as `x`."""
@@ -274,13 +305,15 @@ class Sample:
             rows=self.rows[positions],
             known_propensity=None if known is None else known[positions],
             blocks=self.blocks and self.blocks.take(positions),
+            arms=self.arms and self.arms.take(positions),
+            take_up=None if self.take_up is None else self.take_up[positions],
             _inherited=(nuisances, inherited[positions]),
         )
 
     def refitted(self, **changes: Any) -> "Sample":
         """The sample with some fields changed, and with nuisances of its own."""
         if "treatment" in changes:  # The real assignment no longer describes it.
-            changes = {"blocks": None, "assigned": None, **changes}
+            changes = dict.fromkeys(["blocks", "assigned", "arms", "take_up"]) | changes
         return replace(self, **changes, _inherited=None)
 
     def reweighted(self, counts: np.ndarray) -> "Sample":
@@ -295,15 +328,17 @@ class Sample:
         blocks = (
             (self.blocks.columns, self.blocks.level, self.blocks.stratum) if self.blocks else ()
         )
-        return fingerprint(self.controls_hash, self.rows, self.key_controls, *arrays, *blocks)
+        more = [v for v in (self.arms and self.arms.number, self.take_up) if v is not None]
+        return fingerprint(
+            self.controls_hash, self.rows, self.key_controls, *arrays, *blocks, *more
+        )
 
     @cached_property
     def key(self) -> str:
         """A hash of all that an estimator can learn from this sample."""
         nuisances, positions = self._source
-        return fingerprint(
-            nuisances.key, positions, self.weight, self.schema.names, self.strata, self.n_folds
-        )
+        own = self.weight, self.schema.names, self.strata, self.n_folds, self.take_up is None
+        return fingerprint(nuisances.key, positions, *own)
 
     @cached_property
     def _source(self) -> tuple["Nuisances", np.ndarray]:
@@ -332,6 +367,16 @@ class Nuisances:
         if self.sample.known_propensity is not None:
             return 0.0, 1.0
         return propensity_bounds(self.sample.treated_share)
+
+    @cached_property
+    def compliers(self) -> Compliers:
+        sample = self.sample
+        taken = sample.refitted(outcome=sample.take_up, take_up=None)
+        shared = taken._source[0]._values
+        shared["propensity"] = self.get("propensity")
+        assigned = replace(sample, take_up=None, _inherited=(self, np.arange(len(sample))))
+        take_up = taken.outcome_0, taken.outcome_1, taken.dr_score
+        return Compliers.of(assigned.dr_score, take_up, sample.weight)
 
     def get(self, name: str) -> np.ndarray:
         if name == "propensity" and self.sample.known_propensity is not None:

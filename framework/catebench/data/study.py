@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from catebench.core.errors import InputError, unknown
+from catebench.core.errors import InputError, require_choice, unknown
 from catebench.core.fingerprint import fingerprint
-from catebench.data.columns import Names, as_numbers, find_column, find_columns
+from catebench.data.columns import Names, as_numbers, find_column, find_columns, listed, plain_name
 from catebench.data.conditions import condition_columns, satisfied
-from catebench.data.roles import find_covariates, find_roles
+from catebench.data.roles import find_covariates, find_roles, outcome_columns
 from catebench.data.sample import RowsLeftOut, Sample
 from catebench.data.validation import check_complete
 from catebench.stats.strata import check_rule
@@ -23,7 +23,7 @@ class Study:
     """Every field but `frame` is also a key of the config, as `data.FIELD`."""
 
     frame: pd.DataFrame = field(repr=False)
-    outcome: str | None = None
+    outcome: Names | None = None  # The analyses are of the first; a joint table has them all.
     treatment: str | None = None
     covariates: Names | None = None
     cluster: str | None = None
@@ -42,20 +42,26 @@ class Study:
     synthetic: bool = False
     blocks: Names | None = None
     skip_checks: Names = ()
+    arms: Any = None  # the treated arms to compare with `control`, or "all"
+    instrument: str | None = None
+    curves: Names | None = None  # the covariates along which to draw the effect
+    better: str = "higher"  # which way the outcome is good
+    labels: dict[Any, str] = field(default_factory=dict)  # a column's name for readers
 
     def __post_init__(self) -> None:
-        for key in ("sets", "strata", "subgroups", "lines"):
+        for key in ("sets", "strata", "subgroups", "lines", "labels"):
             if not isinstance(getattr(self, key), dict):
                 raise InputError(f"data.{key} takes named entries, as in data.{key}.NAME=VALUE.")
+        require_choice("data.better", self.better, ["higher", "lower"])
 
     @cached_property
     def roles(self) -> dict[str, Any]:
         for key in ("outcome", "treatment", "covariates"):
-            if getattr(self, key) is None:
+            if getattr(self, key) is None or not listed(self.outcome):
                 example = "[age,earn*] or all" if key == "covariates" else "COLUMN"
                 raise InputError(f"data.{key} is required. Add data.{key}={example}.")
         keys = ("outcome", "treatment", "cluster", "weight", "propensity", "truth", "blocks")
-        return find_roles(self.frame, {key: getattr(self, key) for key in keys})
+        return find_roles(self.frame, {key: getattr(self, key) for key in (*keys, "instrument")})
 
     @cached_property
     def covariate_sets(self) -> dict[str, list[Any]]:
@@ -78,6 +84,17 @@ class Study:
     @cached_property
     def sample(self) -> Sample:
         """The sample over all covariates. Building it checks everything that was declared."""
+        sample = self.sample_of(self.roles["outcome"])
+        self.true_effects(sample)
+        _ = self.line_values, self._subgroups, self.curve_columns(sample), self.other_samples
+        return sample
+
+    @cached_property
+    def other_samples(self) -> dict[Any, Sample]:
+        """One for each further outcome, of the rows that have it."""
+        return {name: self.sample_of(name) for name in outcome_columns(self.roles)[1:]}
+
+    def sample_of(self, outcome: Any) -> Sample:
         roles, covariates = self.roles, self.covariate_set("all")
         strata = {}
         for name, rule in self.strata.items():
@@ -86,7 +103,7 @@ class Study:
         with warnings.catch_warnings(action="ignore", category=RowsLeftOut):
             sample = Sample.from_frame(
                 self.frame,
-                roles["outcome"],
+                outcome,
                 roles["treatment"],
                 covariates,
                 cluster=roles.get("cluster"),
@@ -94,15 +111,27 @@ class Study:
                 propensity=str(roles["propensity"]) if "propensity" in roles else self.propensity,
                 treated=self.treated,
                 control=self.control,
+                arms=self.arms,
+                instrument=roles.get("instrument"),
                 blocks=self.blocks,
                 strata=strata,
                 skip_checks=self.skip_checks,
             )
         kept = find_columns(sample.controls, self.key_controls, "data.key_controls", {})
-        sample = sample.refitted(key_controls=tuple(kept))
-        self.true_effects(sample)
-        _ = self.line_values, self._subgroups
-        return sample
+        return sample.refitted(key_controls=tuple(kept))
+
+    def curve_columns(self, sample: Sample) -> list[Any]:
+        columns = [
+            find_column(sample.controls, c, "covariate in data.curves:")
+            for c in listed(self.curves)
+        ]
+        for covariate in sample.control_schema.select(columns).covariates:
+            if covariate.levels:
+                raise InputError(
+                    f"'{covariate.name}' is a category, and data.curves takes numbers. For its "
+                    f"levels' effects, add data.strata.{covariate.name}=levels."
+                )
+        return list(dict.fromkeys(columns))
 
     def true_effects(self, sample: Sample) -> np.ndarray | None:
         if self.truth is None:
@@ -117,7 +146,11 @@ class Study:
 
     def baseline_subgroups(self, sample: Sample) -> dict[str, np.ndarray]:
         """The subgroups that treatment cannot have moved anyone into, as rows of a sample."""
-        later = {self.roles["outcome"], self.roles["treatment"]}
+        later = {
+            *outcome_columns(self.roles),
+            self.roles["treatment"],
+            self.roles.get("instrument"),
+        }
         return {
             name: self.subgroup(name, sample)
             for name, condition in self.subgroups.items()
@@ -138,7 +171,24 @@ class Study:
 
     @property
     def label(self) -> str:
-        return self.outcome_label or str(self.outcome)
+        """The first outcome's name for readers."""
+        return self.outcome_label or self.name_of(self.roles["outcome"])
+
+    def name_of(self, column: Any) -> str:
+        """A column's name for readers."""
+        return self.column_labels.get(column) or str(column)
+
+    @cached_property
+    def column_labels(self) -> dict[Any, str]:
+        """`labels`, by the frame's own names. One for a column that was not read is passed over."""
+        columns = {plain_name(column): column for column in self.frame.columns}
+        named = {columns.get(plain_name(name)): text for name, text in self.labels.items()}
+        return {column: " ".join(str(text).split()) for column, text in named.items() if column}
+
+    @property
+    def sign(self) -> int:
+        """What turns an effect into a gain."""
+        return 1 if self.better == "higher" else -1
 
     @cached_property
     def key(self) -> str:
@@ -149,6 +199,7 @@ class Study:
             len(self.frame),
             *self.line_values.values(),
             *self._subgroups.values(),
+            *(other.data_hash for other in self.other_samples.values()),
         )
         return fingerprint(sample.data_hash, sample.rows, self.true_effects(sample), *described)
 

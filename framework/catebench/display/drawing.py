@@ -46,10 +46,17 @@ def draw_band(figure: Figure, table: pd.DataFrame, **labels: str) -> None:
     band(figure, table, **labels).legend()
 
 
-def draw_intervals(figure: Figure, table: pd.DataFrame, names: list[str], xlabel: str) -> None:
-    """A row per estimate, with its interval; the columns `names` label the rows."""
+def draw_intervals(
+    figure: Figure, table: pd.DataFrame, names: list[str], xlabel: str, joint: str = ": "
+) -> None:
     figure.set_size_inches(6.4, 1.2 + 0.25 * len(table))
-    axes, rows = figure.subplots(), range(len(table))
+    intervals(axes := figure.subplots(), table, names, joint)
+    axes.set_xlabel(wrapped(xlabel))
+
+
+def intervals(axes: Axes, table: pd.DataFrame, names: list[str], joint: str = ": ") -> None:
+    """A row per estimate, with its interval; the columns `names` label the rows."""
+    rows = range(len(table))
     axes.hlines(rows, table["lower"], table["upper"], color=BLUE)
     axes.plot(table["estimate"], rows, "o", color=BLUE)
     for row, is_missing in zip(rows, table["estimate"].isna(), strict=True):
@@ -57,8 +64,8 @@ def draw_intervals(figure: Figure, table: pd.DataFrame, names: list[str], xlabel
             where = axes.get_yaxis_transform()
             axes.text(0.02, row, "not estimable", transform=where, va="center", color=GREY)
     axes.axvline(0, color="0.2", linewidth=0.6)
-    axes.set_yticks(rows, [short(": ".join(map(str, row))) for row in table[names].to_numpy()])
-    axes.set(xlabel=wrapped(xlabel), ylim=(len(table) - 0.5, -0.5))
+    axes.set_yticks(rows, [short(joint.join(map(str, row))) for row in table[names].to_numpy()])
+    axes.set_ylim(len(table) - 0.5, -0.5)
 
 
 def draw_histograms(figure: Figure, table: pd.DataFrame, xlabel: str) -> None:

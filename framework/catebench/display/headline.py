@@ -16,6 +16,8 @@ def effect_sentences(finished: pd.DataFrame) -> list[str]:
 
 
 def _average(row: pd.Series) -> list[str]:
+    if "first_stage" in row:
+        return _on_compliers(row)
     # Results of format 1 have no intervals, and count the bounded propensities only.
     shares = {"ate_unsupported": row["n_clipped"] / row["n_rows"], "att_unsupported": 0, **row}
     name = identified(shares)
@@ -33,6 +35,19 @@ def _average(row: pd.Series) -> list[str]:
     return lines
 
 
+def _on_compliers(row: pd.Series) -> list[str]:
+    moved = f"The instrument moves the share treated by {cell_text(row['first_stage'])}"
+    moved += f" (standard error {cell_text(row['first_stage_se'])})"
+    if "late" not in row:
+        return [f"{moved}, which is too weak to estimate an effect on compliers."]
+    interval = f"95% interval {cell_text(row['late_lower'])} to {cell_text(row['late_upper'])}"
+    error = f"standard error {cell_text(row['late_se'])}"
+    return [
+        f"The average effect on compliers is {cell_text(row['late'])} ({error}; {interval}).",
+        f"{moved}.",
+    ]
+
+
 def _attrition(row: pd.Series) -> list[str]:
     if "lee_lower" not in row:
         return []
@@ -42,7 +57,8 @@ def _attrition(row: pd.Series) -> list[str]:
         arm = "controls" if control else "treated units"
         lost = f"Only {arm} were lost ({max(treated, control):.1%} of them lack an outcome)"
     bounds = f"{cell_text(row['lee_lower'])} to {cell_text(row['lee_upper'])}"
-    return [f"{lost}, which can bias that estimate. Lee's bounds on the effect are {bounds}."]
+    effect = "the instrument's effect" if "first_stage" in row else "the effect"
+    return [f"{lost}, which can bias that estimate. Lee's bounds on {effect} are {bounds}."]
 
 
 def _heterogeneity(finished: pd.DataFrame) -> list[str]:

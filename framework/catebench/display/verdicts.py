@@ -43,7 +43,7 @@ def summary_table(runs: list[StoredRun], board: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name, (_, row) in zip(names(runs), board.iterrows(), strict=True):
         shown: dict[str, Any] = {"estimator": name}
-        if row["status"] == "finished":
+        if row["status"] == "finished" and pd.notna(row.get("fit_seconds")):
             if criterion(board) == "cate_mse":
                 shown["cate_mse (se)"] = _with_error(row, "cate_mse")
             else:

@@ -1,19 +1,33 @@
 """What a study says whatever the estimator: its average effects, and the outcomes that it lost."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from catebench.contracts.analysis import Findings
 from catebench.contracts.design import Draw
 from catebench.data.sample import Sample
 from catebench.inference.attrition import Attrition
-from catebench.inference.estimands import ESTIMANDS, MAX_UNSUPPORTED, unsupported_shares
+from catebench.inference.estimands import COMPLIERS, ESTIMANDS, MAX_UNSUPPORTED, unsupported_shares
 from catebench.inference.estimate import Estimate, estimates_table
 
 ATTRITION_LEVEL = 0.05  # of the test that the arms lost equal shares
+WORDS = {name: estimand.words for name, estimand in ESTIMANDS.items()} | {
+    "late": COMPLIERS.words,
+    "itt": "effect of the instrument on the outcome",
+    "first_stage": "effect of the instrument on the treatment",
+}
 
 
 def average_effects(sample: Sample) -> dict[str, Estimate]:
-    return {name: estimand.score(sample).average() for name, estimand in ESTIMANDS.items()}
+    if sample.compliers is None:
+        return {name: estimand.average(sample) for name, estimand in ESTIMANDS.items()}
+    assigned = ESTIMANDS["ate"].score(sample.as_assigned)
+    return {
+        "late": COMPLIERS.average(sample),
+        "itt": assigned.average(),
+        "first_stage": replace(assigned, values=sample.compliers.take_up_score).average(),
+    }
 
 
 def sample_att(sample: Sample) -> Estimate:
@@ -26,15 +40,21 @@ def sample_att(sample: Sample) -> Estimate:
 
 def study_findings(draw: Draw) -> Findings:
     sample, findings = draw.sample, Findings()
-    estimates = {ESTIMANDS[name].words: found for name, found in average_effects(sample).items()}
-    table = estimates_table(estimates, "estimand")
-    table["identified"] = [
-        share <= MAX_UNSUPPORTED for share in unsupported_shares(sample).values()
-    ]
+    estimates = {WORDS[name]: found for name, found in average_effects(sample).items()}
+    table, shares = estimates_table(estimates, "estimand"), unsupported_shares(sample)
+    is_identified = [share <= MAX_UNSUPPORTED for share in shares.values()]
+    table["identified"] = is_identified if sample.take_up is None else is_identified[0]
     caption = (
         "Doubly robust average effects, with 95% intervals. One that is not identified rests on "
         "extrapolation: too many of its units have no counterparts in the other arm."
     )
+    if sample.take_up is not None:
+        caption += (
+            " The first is the ratio of the other two. Its interval and p-value are Anderson and "
+            "Rubin's, which hold under a weak instrument, so the interval need not be symmetric."
+        )
+    if sample.arms:
+        caption += f" The treated arms are pooled: {', '.join(sample.arms.names[1:])}."
     if sample.blocks is not None:
         caption += f" They adjust for the blocks of {sample.block_name}."
     findings.add("averages", table, caption)
@@ -47,7 +67,7 @@ def _add_attrition(sample: Sample, findings: Findings) -> None:
     assert sample.assigned is not None
     assigned, attrition = sample.assigned, Attrition(sample.assigned, sample)
     lost = {"treated": attrition.lost_share(1), "control": attrition.lost_share(0)}
-    difference = lost["treated"].less(lost["control"])
+    difference = attrition.difference()
     table = estimates_table(lost | {"treated less control": difference}, "arm")
     arms = [assigned.outcome[assigned.treatment == arm] for arm in (1, 0)]
     table.insert(1, "assigned", [*map(len, arms), None])

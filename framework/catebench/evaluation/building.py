@@ -25,9 +25,9 @@ Section = dict[str, Any]  # a plugin's `name` and its parameters
 STUDY_KEYS = [field.name for field in fields(Study) if field.name != "frame"]
 # What a built-in data set declares for one choice of a role does not hold for another.
 _DEPENDENT: dict[str, dict[str, Any]] = {
-    "covariates": {"sets": {}, "strata": {}, "key_controls": ()},
+    "covariates": {"sets": {}, "strata": {}, "key_controls": (), "curves": None},
     "outcome": {"outcome_label": None, "subgroups": {}, "lines": {}, "truth": None},
-    "treatment": {"propensity": None, "truth": None, "blocks": None},
+    "treatment": {"propensity": None, "truth": None, "blocks": None, "instrument": None},
 }
 
 
@@ -173,4 +173,4 @@ def _load_study(text: str) -> Study:
         if key in changes:
             study = replace(study, **dependent)
     changed = replace(study, **changes)
-    return replace(changed, sets=study.sets | changed.sets)
+    return replace(changed, sets=study.sets | changed.sets, labels=study.labels | changed.labels)

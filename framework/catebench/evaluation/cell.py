@@ -6,22 +6,25 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from catebench.contracts.analysis import Analysis, Findings
 from catebench.contracts.design import Design, DesignInput, Draw
 from catebench.contracts.estimator import CateEstimator
+from catebench.contracts.held_out import HeldOut
 from catebench.contracts.measure import Measure
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.cache import Cache
 from catebench.core.errors import Unsupported
 from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
+from catebench.core.registry import registry
 from catebench.data.sample import Sample
 from catebench.data.study import Study
 from catebench.evaluation import losses
 from catebench.evaluation.accuracy import Accuracy
-from catebench.evaluation.average_effects import study_findings
+from catebench.evaluation.average_effects import average_effects, study_findings
 from catebench.evaluation.building import name_of
 from catebench.evaluation.measuring import Measuring
 from catebench.evaluation.result import Result, describe, raise_disk_errors
@@ -62,6 +65,11 @@ class Cell:
             draw = Draw(draw.study, draw.sample)
         return draw.with_covariates(draw.study.covariate_set(self.covariates))
 
+    def fit(self, replication: int) -> Fit:
+        draw = self.draw(replication)
+        repeats = 1 if self.design.is_monte_carlo else split_count(self.splits, draw.sample)
+        return Fit(self.estimator, draw, repeats=repeats)
+
     def run(self, start: int = 0) -> Result:
         """Failures of the plugins are recorded, not raised. Those of the disk are raised.
 
@@ -70,7 +78,7 @@ class Cell:
         """
         started = time.time()
         try:
-            result = self._run(start)
+            result = self._without_compliers() or self._run(start)
         except Unsupported as reason:
             result = Result("skipped", describe(reason), error=reason)
         except (Exception, SystemExit) as error:
@@ -90,6 +98,20 @@ class Cell:
                     pass
         except (Exception, SystemExit) as error:
             raise_disk_errors(error)
+
+    def _without_compliers(self) -> Result | None:
+        """Under an instrument that moves no one, every estimator would divide noise by noise."""
+        if self.design.is_monte_carlo or (draw := self.draw(0)).sample.take_up is None:
+            return None
+        if not (reason := average_effects(draw.sample)["late"].reason):
+            return None
+        findings = study_findings(draw)
+        findings.metrics |= losses.sample_measures(draw.sample) | {"replications": 1, "n_failed": 0}
+        findings.notes.append(f"No effect on compliers is estimable, for anyone: {reason}.")
+        result = Result(findings=findings, synthetic=draw.study.synthetic, losses=np.zeros(1))
+        result.left_out = dict(draw.sample.left_out)
+        self._analyse(HeldOut(draw.study, draw.sample, np.zeros(len(draw.sample))), (), result)
+        return result
 
     def _run(self, start: int) -> Result:
         rows: dict[int, dict[str, float]] = {}
@@ -139,10 +161,12 @@ class Cell:
                 result.predictions = stacked.reset_index()
         else:
             result.losses = losses.cluster_losses(first.draw, first.arrays)
-            result.predictions = _in_input_order(first)
             # Nothing guards this part: without it, the headline could lead with a wrong effect.
             result.findings.update(study_findings(first.draw))
-        self._analyse(first, result)
+        splits = Splits(first, self.splits, self.progress)
+        self._analyse(first.held_out(self._bootstrap(first), splits), self.analyses, result)
+        if not self.design.is_monte_carlo:
+            result.predictions = _in_input_order(first, result.findings.columns)
         return result
 
     @property
@@ -153,9 +177,7 @@ class Cell:
     def _replicate(self, replication: int) -> tuple[Fit, dict[str, float]]:
         announce = self.progress if self._count == 1 else lambda *_: None
         announce("fitting the nuisances", 0, 0)
-        draw = self.draw(replication)
-        repeats = 1 if self.design.is_monte_carlo else split_count(self.splits, draw.sample)
-        fit = Fit(self.estimator, draw, repeats=repeats)
+        fit = self.fit(replication)
         # The shared nuisances come first, so that no estimator's time includes them.
         shared = losses.sample_measures(fit.draw.sample)
         _ = fit.draw.sample.outcome_mean
@@ -165,14 +187,20 @@ class Cell:
     def _measuring(self) -> Measuring:
         return Measuring(self.measures, self.splits, self.design.is_monte_carlo)
 
-    def _analyse(self, fit: Fit, result: Result) -> None:
-        if not self.analyses:
-            return
-        held_out = fit.held_out(self._bootstrap(fit), Splits(fit, self.splits, self.progress))
-        for analysis in self.analyses:
+    def _analyse(self, held_out: HeldOut, chosen: Sequence[Analysis], result: Result) -> None:
+        """Several arms, several outcomes and an instrument bring their own analyses."""
+        sample, names = held_out.sample, [name_of("analysis", one) for one in chosen]
+        implied = {
+            "joint": sample.arms or held_out.study.other_samples,
+            "compliers": sample.take_up is not None,
+        }
+        missing = [name for name in implied if implied[name] and name not in names]
+        for analysis in [*(registry().build("analysis", name) for name in missing), *chosen]:
             title = f"The analysis '{name_of('analysis', analysis)}'"
             self.progress(title.lower(), 0, 0)
             try:
+                if sample.take_up is not None and not analysis.uses_instrument:
+                    raise Unsupported("It cannot use an instrument.")
                 with self.cache.watching(analysis):
                     result.findings.update(_checked(analysis.run(held_out)))
             except Unsupported as reason:
@@ -228,5 +256,9 @@ def _by_row(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.Index(sample.rows + 1, name="row"))
 
 
-def _in_input_order(fit: Fit) -> pd.DataFrame:
-    return _by_row(fit).reindex(range(1, len(fit.draw.study.frame) + 1)).reset_index()
+def _in_input_order(fit: Fit, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    table = _by_row(fit)
+    table = table.join(
+        pd.DataFrame(columns, table.index).convert_dtypes(convert_floating=False), rsuffix="_2"
+    )
+    return table.reindex(range(1, len(fit.draw.study.frame) + 1)).reset_index()

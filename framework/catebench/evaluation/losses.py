@@ -8,6 +8,7 @@ from catebench.core.cache import Arrays
 from catebench.data.sample import Sample
 from catebench.evaluation.average_effects import average_effects, sample_att
 from catebench.inference.estimands import unsupported_shares
+from catebench.inference.estimate import Estimate
 from catebench.stats.averages import cluster_terms, critical_value, mean_with_error, weighted_mean
 from catebench.stats.quantiles import quantile_groups, weighted_ranks
 
@@ -20,7 +21,7 @@ def sample_measures(sample: Sample) -> dict[str, float]:
     measures: dict[str, float] = {"n_rows": len(sample), "n_clusters": sample.n_clusters}
     for name, estimate in average_effects(sample).items():
         measures |= estimate.metrics(name, "se", "lower", "upper", "df")
-    own = sample_att(sample).row()
+    own = (sample_att(sample) if sample.take_up is None else Estimate()).row()
     measures |= {f"satt_{end}": own[end] for end in ("lower", "upper") if np.isfinite(own[end])}
     measures |= unsupported_shares(sample)
     measures["n_clipped"] = int((sample.raw_propensity != e).sum())

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from catebench.contracts.design import Design
+from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.core.paths import located
 from catebench.core.registry import LISTED, key_prefix
@@ -192,6 +193,20 @@ def escaped(value: Any) -> Any:
     if isinstance(value, list):
         return [escaped(item) for item in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def unescaped(value: Any) -> Any:
+    """The reverse of `escaped`. A real interpolation needs Hydra, and is refused."""
+    if isinstance(value, dict):
+        return {key: unescaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [unescaped(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    text = re.sub(r"(\\*)\1\\\$\{", r"\1${", value)
+    if escaped(text) != value:
+        raise InputError(f"The setting '{value}' is an interpolation. Use the catebench command.")
+    return text
 
 
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -29,7 +29,7 @@ class Cleaning:
     table: Table
     usage: Usage
     codes: dict[Any, list[Any]]  # for missing, by column
-    arms: dict[str, Any]  # `treated` and `control`, where given; a code becomes its label
+    arms: dict[str, Any]  # `treated`, `control` and `arms`, where given; a code becomes its label
     decimal: str | None = None
     usual_mark: str | None = None
     dayfirst: bool | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from catebench.core.errors import InputError
-from catebench.data.columns import plain_arms
+from catebench.data.arms import plain_arms
 from catebench.data.levels import level_key
 
 _NO_ANSWER = re.compile(
@@ -62,4 +62,12 @@ def labelled_treatment(
     """The labels decide where they are plain or asked for; otherwise the codes do."""
     if not chosen and plain_arms(names) and not plain_arms(names.values()):
         return column, {}
-    return column.map(names), {key: names.get(value, value) for key, value in chosen.items()}
+
+    def labelled(value: Any) -> Any:
+        return (
+            list(map(labelled, value))
+            if isinstance(value, list | tuple)
+            else names.get(value, value)
+        )
+
+    return column.map(names), {key: labelled(value) for key, value in chosen.items()}

@@ -1,8 +1,9 @@
 """From a path or a frame, and the `data.` keys, to a study or a cleaned frame."""
 
+import fnmatch
 import os
 import warnings
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import pandas as pd
 
 from catebench.core.errors import InputError, require_choice, unknown
 from catebench.data import levels
-from catebench.data.columns import listed
+from catebench.data.columns import listed, plain_name
+from catebench.data.schema import Schema
 from catebench.data.study import Study
 from catebench.files.cleaning import Cleaning
 from catebench.files.formats.frames import open_frame
@@ -48,7 +50,8 @@ def load_study(path: Any = None, **keys: Any) -> Study:
     source = _open(options, settings)
     _ = Study(pd.DataFrame(columns=source.names), **settings).roles  # It names what is lacking.
     cleaning = _cleaned(source, options, settings, with_spare=source.is_small)
-    return Study(_frame(source, cleaning), **settings | cleaning.arms)
+    study = Study(_frame(source, cleaning), **settings | cleaning.arms)
+    return replace(study, labels=cleaning.table.variable_labels | study.column_labels)
 
 
 def read(
@@ -114,6 +117,41 @@ def read(
     return _frame(source, cleaning)
 
 
+def read_covariates(path: Any, schema: Schema, cluster: Any, keys: dict[str, Any]) -> pd.DataFrame:
+    """New rows' covariates, and their `cluster` if they have it, read as the study's were.
+
+    Of the study's `keys`, those that say what a value means apply.
+    """
+    given, _ = _settings(
+        {key: value for key, value in keys.items() if key not in ("name", "frame")} | {"path": path}
+    )
+    options = replace(given, separator=None, sheet=None, wide=None)
+    names = tuple(map(str, schema.names[:2]))
+    source = _open(
+        options, {"treatment": names[0], "outcome": names[-1], "covariates": schema.names}
+    )
+    known = set(map(plain_name, source.names))
+    if stems := [s for s in listed(given.wide) if s in schema.names and plain_name(s) not in known]:
+        source = lengthened(source, stems, options.period, False)
+    lacking = [
+        str(name) for name in schema.names if plain_name(name) not in map(plain_name, source.names)
+    ]
+    if lacking:
+        raise InputError(f"The new rows lack the covariates {', '.join(lacking)}. Add them.")
+    if isinstance(missing := options.missing, dict):
+        missing = {
+            k: v for k, v in missing.items() if fnmatch.filter(known, plain_name(k)) or k == "all"
+        }
+    settings = {
+        "covariates": schema.names,
+        "curves": [c.name for c in schema.covariates if not c.levels],
+    }
+    settings |= {"cluster": cluster} if cluster is not None and plain_name(cluster) in known else {}
+    categories = [covariate.name for covariate in schema.covariates if covariate.levels]
+    options = replace(options, missing=missing, categorical=categories)
+    return _frame(source, _cleaned(source, options, settings, with_spare=False))
+
+
 def _settings(keys: dict[str, Any]) -> tuple[_Options, dict[str, Any]]:
     own = [field.name for field in fields(_Options)]
     known = [*own, *(field.name for field in fields(Study) if field.name != "frame")]
@@ -141,7 +179,8 @@ def _is_path(given: Any) -> bool:
 
 def _open(options: _Options, settings: dict[str, Any]) -> Source:
     if _is_path(options.path):
-        names = tuple(str(settings[key]) for key in ("treatment", "outcome") if key in settings)
+        known = [name for key in ("treatment", "outcome") for name in listed(settings.get(key))[:1]]
+        names = tuple(map(str, known))
         layout = Layout(names, options.separator, options.decimal, options.encoding, options.sheet)
         source = open_file(Path(str(options.path)).expanduser(), layout)
     else:
@@ -164,7 +203,7 @@ def _cleaned(
         table,
         usage,
         codes,
-        arms={key: settings[key] for key in ("treated", "control") if key in settings},
+        arms={key: settings[key] for key in ("treated", "control", "arms") if key in settings},
         decimal=options.decimal,
         usual_mark=source.usual_mark,
         dayfirst=options.dayfirst,

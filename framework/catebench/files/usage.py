@@ -33,6 +33,7 @@ class Usage:
         roles = {role: name for role, name in study.roles.items() if role not in stand_ins}
         lines = [line for line in study.lines.values() if isinstance(line, str)]
         cut = [name for name, rule in study.strata.items() if rule != "levels"]
+        cut += listed(study.curves)
         as_numbers, as_text = _compared(study.subgroups)
 
         def found(wanted: list[Any]) -> set[Any]:

@@ -5,7 +5,7 @@ They are the default nuisances, and `stacked` builds on them, so one fit serves 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -50,7 +50,7 @@ class _Stage:
 
     @classmethod
     def of(cls, sample: Sample, n_trees: int = N_BOOSTED) -> Self:
-        def fit() -> Self:
+        def fit() -> Any:
             matrix = sample.control_schema.matrix(sample.controls)
             problem = Problem.of(sample, matrix, derive_seed(sample.seed, cls.__name__))
             return cls(sample, problem, registry().build("regressor", "boosted", n_trees=n_trees))

@@ -10,11 +10,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
+from catebench.contracts.design import Draw
+from catebench.contracts.estimator import CateEstimator
 from catebench.contracts.held_out import Split
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import derive_seed
 from catebench.data.sample import Sample
+from catebench.data.study import Study
 from catebench.fitting.bootstrap import Progress
 from catebench.fitting.fit import Fit
 
@@ -22,6 +26,7 @@ N_STAGES = 3  # folds in a split
 DEFAULT_SPLITS = 3
 LARGE = 100_000  # From this many clusters on, one split is precise enough.
 MIN_TRAINING_CLUSTERS = 2  # in each arm
+_NO_STUDY = Study(pd.DataFrame())  # A stage is only fitted, and never shown.
 
 
 def split_count(given: int | None, sample: Sample) -> int:
@@ -50,21 +55,31 @@ class Splits:
         return splits
 
     def _split(self, index: int) -> Split:
-        draw, estimator = self.fit.draw, self.fit.estimator.clone(n_jobs=None)
-        sample = draw.sample
-        # A quarter of a forest's trees is enough to rank rows.
-        if estimator.held_out_folds is None and (trees := estimator.get_params().get("n_trees")):
-            estimator = estimator.clone(n_trees=max(trees // 4, min(trees, 100)))
+        sample = self.fit.draw.sample
         fold = sample.folds(N_STAGES, derive_seed(sample.seed, "split", index))
-        effects, judged = np.zeros(len(sample)), np.full(len(sample), -1)
-        for held in range(1, N_STAGES):
+        return sequential_effects(self.fit.estimator, sample, fold, sample, fold)
+
+
+def sequential_effects(
+    estimator: CateEstimator,
+    training: Sample,
+    training_fold: np.ndarray,
+    sample: Sample,
+    fold: np.ndarray,
+) -> Split:
+    """Each later fold of the `sample`, as predicted from the earlier folds of `training`."""
+    estimator = estimator.clone(n_jobs=None)
+    # A quarter of a forest's trees is enough to rank rows.
+    if estimator.held_out_folds is None and (trees := estimator.get_params().get("n_trees")):
+        estimator = estimator.clone(n_trees=max(trees // 4, min(trees, 100)))
+    effects, judged = np.zeros(len(sample)), np.full(len(sample), -1)
+    for held in range(1, N_STAGES):
+        rows = training_fold < held
+        arms = [np.unique(training.cluster[rows & (training.treatment == arm)]) for arm in (0, 1)]
+        if min(map(len, arms)) >= MIN_TRAINING_CLUSTERS and (fold == held).any():
             # Three folds of its own are enough for an estimator that only has to rank rows.
-            earlier = replace(sample.subset(fold < held), n_folds=3)
-            arms = [np.unique(earlier.cluster[earlier.treatment == arm]) for arm in (0, 1)]
-            if min(map(len, arms)) >= MIN_TRAINING_CLUSTERS:
-                stage = replace(
-                    draw, sample=earlier, validation=sample.subset(fold == held), truth=None
-                )
-                effects[fold == held] = Fit(estimator, stage, with_std=False).arrays["effects"]
-                judged[fold == held] = held
-        return Split(effects, judged)
+            earlier, later = replace(training.subset(rows), n_folds=3), sample.subset(fold == held)
+            stage = Draw(_NO_STUDY, earlier, later)
+            effects[fold == held] = Fit(estimator, stage, with_std=False).arrays["effects"]
+            judged[fold == held] = held
+    return Split(effects, judged)

@@ -28,6 +28,10 @@ class Attrition:
     def lost_share(self, arm: int) -> Estimate:
         return self._mean(1.0 * ~self._is_seen, self._assigned.treatment == arm)
 
+    def difference(self) -> Estimate:
+        """The treated arm's lost share less the controls'."""
+        return self.lost_share(1).less(self.lost_share(0))
+
     def bounds(self) -> tuple[Estimate, Estimate]:
         """On the effect among those whose outcome would be seen in either arm.
 

@@ -19,6 +19,7 @@ from catebench.data.sample import Sample
 from catebench.fitting.variances import relative_variances
 from catebench.inference.estimands import ESTIMANDS
 from catebench.inference.estimate import joint_p, pooled, thin_arm
+from catebench.inference.groups import imbalance
 from catebench.inference.scores import Score
 from catebench.inference.targeting import Ranking
 from catebench.inference.terms import leading_covariates
@@ -131,14 +132,10 @@ def _features(
         yield PAIRS, f"{first} x {second}", [ranks[first] * ranks[second]]
 
     # A subgroup that differs in size between the arms may itself be an effect of the treatment.
-    ones = np.ones(len(sample))
-    selection = Score(
-        sample.treatment - sample.propensity, ones, ones, sample.weight, sample.cluster
-    )
     declared = [
         (name, [np.flatnonzero(mask)])
         for name, mask in subgroups.items()
-        if selection.slope(1.0 * mask).p > 0.01
+        if imbalance(sample, mask) > 0.01
     ]
     if sample.strata:
         named = {str(name) for name in sample.strata}

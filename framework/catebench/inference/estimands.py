@@ -1,11 +1,14 @@
 """Whose effect is meant. An estimand is a score on a sample and its nuisances."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from catebench.data.sample import MAX_RELATIVE_WEIGHT, Sample
+from catebench.inference.estimate import Estimate, ratio
 from catebench.inference.scores import Score
 from catebench.stats.averages import weighted_mean
 
@@ -18,7 +21,31 @@ class Estimand:
     words: str
     score: Callable[[Sample], Score]
     # The share of its population whose estimated propensity is too near 0 or 1 to compare arms.
-    unsupported: Callable[[Sample], float]
+    # It is among the rows of a mask.
+    unsupported: Callable[[Sample, Any], float]
+    # The estimand's own contrast of `noise`, were that the outcome. Sensitivity bounds need it.
+    noise_effect: Callable[[Sample], np.ndarray]
+
+    def estimates(
+        self, sample: Sample, statistic: Callable[[Score], Sequence[Estimate]]
+    ) -> list[Estimate]:
+        """Some averages of the score. For compliers, each is a ratio of two such averages."""
+        if not (compliers := sample.compliers):
+            return list(statistic(self.score(sample)))
+        outcome = _everyone(sample.as_assigned)
+
+        @cache
+        def combined(a: float, b: float) -> Sequence[Estimate]:
+            values = a * outcome.values + b * compliers.take_up_score
+            return statistic(replace(outcome, values=values))
+
+        def one(index: int) -> Estimate:
+            return ratio(lambda a, b: combined(a, b)[index])
+
+        return [one(index) for index in range(len(combined(1, 0)))]
+
+    def average(self, sample: Sample, rows: Any = slice(None)) -> Estimate:
+        return self.estimates(sample, lambda score: [score.take(rows).average()])[0]
 
 
 def _everyone(sample: Sample) -> Score:
@@ -42,7 +69,15 @@ def _overlap(sample: Sample) -> Score:
     """Each row counts by e(1 - e), so no weight is inverted (Li, Morgan and Zaslavsky 2018)."""
     e = sample.raw_propensity.clip(1e-9, 1 - 1e-9)
     d, y = sample.treatment - e, sample.outcome - e * sample.outcome_1 - (1 - e) * sample.outcome_0
+    y, d = sample.complier_residuals(y, d)
     return Score(d * y, d**2, d, sample.weight, sample.cluster)
+
+
+def _compliers(sample: Sample) -> Score:
+    """Each row counts by its estimated share of compliers."""
+    assert sample.compliers is not None
+    share, assigned = np.abs(sample.compliers.share), _everyone(sample.as_assigned)
+    return replace(assigned, values=share * sample.dr_score, mass=share)
 
 
 def _unsupported(sample: Sample, needs: Sequence[int], weight: np.ndarray) -> float:
@@ -63,18 +98,30 @@ def _unsupported(sample: Sample, needs: Sequence[int], weight: np.ndarray) -> fl
 
 # In the order in which a headline prefers them.
 ESTIMANDS = {
-    "ate": Estimand("average effect", _everyone, lambda s: _unsupported(s, (0, 1), s.weight)),
+    "ate": Estimand(
+        "average effect",
+        _everyone,
+        lambda s, rows: _unsupported(s, (0, 1), s.weight * rows),
+        lambda s: 1 / (s.propensity * (1 - s.propensity)),
+    ),
     "att": Estimand(
         "average effect on the treated",
         _treated,
-        lambda s: _unsupported(s, (0,), s.weight * s.treatment),
+        lambda s, rows: _unsupported(s, (0,), s.weight * s.treatment * rows),
+        lambda s: s.treatment / (1 - s.propensity),
     ),
-    "ato": Estimand("average effect where the arms overlap", _overlap, lambda s: 0.0),
+    "ato": Estimand(
+        "average effect where the arms overlap",
+        _overlap,
+        lambda s, rows: 0.0,
+        lambda s: (s.treatment - s.raw_propensity) ** 2,
+    ),
 }
+COMPLIERS = replace(ESTIMANDS["ate"], words="average effect on compliers", score=_compliers)
 
 
 def unsupported_shares(sample: Sample) -> dict[str, float]:
-    return {f"{name}_unsupported": one.unsupported(sample) for name, one in ESTIMANDS.items()}
+    return {f"{name}_unsupported": one.unsupported(sample, True) for name, one in ESTIMANDS.items()}
 
 
 def identified(shares: Mapping[str, float]) -> str:
@@ -83,4 +130,6 @@ def identified(shares: Mapping[str, float]) -> str:
 
 
 def leading_estimand(sample: Sample) -> Estimand:
+    if sample.take_up is not None:
+        return COMPLIERS
     return ESTIMANDS[identified(unsupported_shares(sample))]

@@ -1,5 +1,6 @@
 """A linear score, and the averages, contrasts and projections that any score has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -59,6 +60,18 @@ class Score:
     def projection(self, columns: pd.DataFrame) -> dict[str, Estimate]:
         """The best linear fit to the effects, by term. Collinear columns are left out."""
         x = columns.to_numpy(float)
+        terms, estimate = self._regression(x)
+        rows = np.eye(1 + x.shape[1])[[0, *terms + 1]]
+        return dict(zip(["(intercept)", *columns.columns[terms]], map(estimate, rows), strict=True))
+
+    def fitted(self, x: np.ndarray, points: np.ndarray) -> list[Estimate]:
+        """That fit on the columns `x`, at each row of `points`."""
+        estimate = self._regression(x)[1]
+        return [estimate(np.append(1, point)) for point in points]
+
+    def _regression(self, x: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], Estimate]]:
+        """The columns that were kept, and the estimate of any combination of the intercept and
+        all slopes."""
         centre = np.average(x, axis=0, weights=self.population)
         design = np.column_stack([np.ones(len(x)), standardised(x, self.population)])
         kept = independent_columns(design * np.sqrt(self.population)[:, None])
@@ -74,11 +87,12 @@ class Score:
         spread = np.sqrt(np.average((x - centre) ** 2, axis=0, weights=self.population))[terms]
         own_scales = np.diag(np.append(1, 1 / spread))
         own_scales[0, 1:] = -centre[terms] / spread
-        names = ["(intercept)", *columns.columns[terms]]
-        return {
-            name: self._estimate(self.weight * (basis @ row), sums @ row)
-            for name, row in zip(names, own_scales @ to_basis, strict=True)
-        }
+
+        def estimate(factors: np.ndarray) -> Estimate:
+            row = factors[kept] @ own_scales @ to_basis
+            return self._estimate(self.weight * (basis @ row), sums @ row)
+
+        return terms, estimate
 
     def _estimate(self, loading: np.ndarray, influence: np.ndarray) -> Estimate:
         by_cluster = pd.Series(influence, self._clusters[1])

@@ -5,6 +5,8 @@ follow Yadlowsky and others (2025). Each is a sum of scores with weights that ra
 """
 
 from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,15 +53,27 @@ class Ranking:
 
 
 class Targeting:
-    """`groups` of equal size, from the lowest predictions to the highest."""
+    """`groups` of equal size, from the least predicted gain to the most.
 
-    def __init__(self, score: Score, splits: Iterable[Split], groups: int) -> None:
-        self.score, self.spans = (
-            score,
-            [(1 - (g + 1) / groups, 1 - g / groups) for g in range(groups)],
-        )
-        self.rankings = [Ranking(split, score.population) for split in splits]
+    A gain is the effect times `sign`. A group's estimate is its effect; the contrasts are gains.
+    """
+
+    def __init__(self, score: Score, splits: Iterable[Split], groups: int, sign: int = 1) -> None:
+        self.score, self.sign = score, sign
+        self.spans = [(1 - (g + 1) / groups, 1 - g / groups) for g in range(groups)]
+        gains = [replace(split, effects=sign * split.effects) for split in splits]
+        self.rankings = [Ranking(split, score.population) for split in gains]
         self.residuals = [self._residual(ranking) for ranking in self.rankings]
+
+    def on(self, score: Score) -> "Targeting":
+        """The same splits, with another score."""
+        other = copy(self)
+        other.score, other.rankings = (
+            score,
+            [Ranking(r.split, score.population) for r in self.rankings],
+        )
+        other.residuals = [other._residual(ranking) for ranking in other.rankings]
+        return other
 
     @property
     def ranks_anyone(self) -> bool:
@@ -67,13 +81,15 @@ class Targeting:
 
     def group(self, number: int) -> Estimate:
         """The average effect of all rows, plus the group's excess in the folds that were judged."""
-        overall = 1 / self.score.population.sum()
-        return pooled(self._by_split(lambda r: r.excess(*self.spans[number]) + overall * r.total))
+        overall, span = 1 / self.score.population.sum(), self.spans[number]
+        return pooled(self._by_split(lambda r: r.excess(*span) + overall * r.total)).times(
+            self.sign
+        )
 
     def predicted(self, number: int) -> float:
         """The group's mean prediction."""
         weights = [(r.excess(*self.spans[number]) + 1) * r.judged for r in self.rankings]
-        effects = [ranking.split.effects for ranking in self.rankings]
+        effects = [self.sign * ranking.split.effects for ranking in self.rankings]
         return float(np.average(effects, weights=np.array(weights) * self.score.population))
 
     def top_less_bottom(self) -> Estimate:
@@ -99,7 +115,7 @@ class Targeting:
 
     def _by_split(self, factor: Callable[[Ranking], np.ndarray]) -> list[Estimate]:
         return [
-            self.score.combination(factor(ranking) / ranking.total, residual)
+            self.score.combination(self.sign * factor(ranking) / ranking.total, residual)
             for ranking, residual in zip(self.rankings, self.residuals, strict=True)
         ]
 

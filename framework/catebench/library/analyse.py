@@ -24,7 +24,7 @@ from catebench.library.arguments import ANALYSES, BOOTSTRAP, MEASURES, Arguments
 
 def analyse(
     frame: Any = None,
-    outcome: str | None = None,
+    outcome: Names | None = None,
     treatment: str | None = None,
     covariates: Names | None = None,
     *,
@@ -53,7 +53,7 @@ def analyse(
     Args:
         frame: A pandas or polars frame, or the path of any file that the command reads. A
             synthetic design needs none.
-        outcome: The outcome's column.
+        outcome: The outcome's column, or a list of several.
         treatment: The treatment's column.
         covariates: The columns that the effect may vary with: names, patterns such as `earn*`,
             or `all` for every column without a role.

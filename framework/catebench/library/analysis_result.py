@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -19,6 +19,7 @@ from catebench.display.run_files import caption_of, finite_metrics
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library import saving
+from catebench.library.new_rows import effects_for
 from catebench.results.provenance import data_name
 from catebench.results.stored import StoredRun, StoredSweep, read_sweep_record, side_by_side
 
@@ -62,6 +63,21 @@ class AnalysisResult:
             raise InputError(f"This run has no model. {self._result.reason}")
         with threads(self._n_jobs):
             return self._result.fit.model
+
+    def predict(self, frame: Any) -> pd.DataFrame:
+        """Predict the effect for new people.
+
+        Args:
+            frame: The new rows, as a frame or a path. They need the covariates only.
+
+        Returns:
+            For each row: `cate`, its error and 95% interval, whether the rule would `treat` it,
+            and a `note` on anything that the study never saw.
+        """
+        if self._result.fit is None or self._settings.is_monte_carlo:
+            raise InputError("Only a finished run on observed data can predict for new rows.")
+        with threads(self._n_jobs):
+            return effects_for(self._settings, self._result.fit, frame)
 
     def figure(self, name: str) -> "Figure":
         """Draw a table.
@@ -121,7 +137,8 @@ class AnalysisResult:
             sample = self._result.fit.draw.sample
             clusters = f", in {sample.n_clusters:,} clusters" * sample.is_clustered
             blocks = f" Blocks: {sample.block_name}." * bool(sample.block_name)
-            yield f"{len(sample):,} rows, {sample.treatment.sum():,.0f} treated{clusters}.{blocks}"
+            treated = sample.treatment if sample.take_up is None else sample.take_up
+            yield f"{len(sample):,} rows, {treated.sum():,.0f} treated{clusters}.{blocks}"
         if (error := self.metrics.get("cate_mse")) is not None:
             yield f"The mean squared error against the true effects is {tables.cell_text(error)}."
 

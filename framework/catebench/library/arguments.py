@@ -22,7 +22,7 @@ from catebench.evaluation.settings import CellSettings
 from catebench.files.loading import load_study
 
 # The command has these defaults in conf/config.yaml; a test keeps the two equal.
-ANALYSES = ("effects", "heterogeneity", "model")
+ANALYSES = ("effects", "heterogeneity", "profiles", "subgroups", "curves", "model")
 MEASURES = ("pehe", "policy_risk", "inference")
 BOOTSTRAP = 199
 

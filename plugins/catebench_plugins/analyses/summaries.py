@@ -1,5 +1,8 @@
 """Small tables that several analyses build."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -66,12 +69,13 @@ def _coarsened(groups: dict[str, Group]) -> dict[str, tuple[np.ndarray, np.ndarr
     }
 
 
-def covariate_columns(sample: Sample) -> pd.DataFrame:
+def covariate_columns(sample: Sample, name_of: Callable[[Any], str] = str) -> pd.DataFrame:
     """The controls that may be shared, as numbers with a dummy per level and NaN for missing."""
     columns = {}
     for name, column in shareable_covariates(sample.controls, sample.cluster).items():
+        name = name_of(name) if name_of(name) not in columns else f"{name_of(name)} ({name})"
         if pd.api.types.is_numeric_dtype(column):
-            columns[str(name)] = column
+            columns[name] = column
         else:
             dummies = pd.get_dummies(column, dtype=float).mask(column.isna())
             columns |= {f"{name}={level}": dummy for level, dummy in dummies.items()}

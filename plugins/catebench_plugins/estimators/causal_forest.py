@@ -30,6 +30,7 @@ class CausalForest(CateEstimator):
     """
 
     held_out_folds = None
+    uses_instrument = True
 
     def __init__(
         self,
@@ -75,6 +76,7 @@ class CausalForest(CateEstimator):
             if count > MANY_LEVELS:
                 y, d = sample.residuals
                 left = y - d * self.predict_held_out()
+                left /= sample.compliers.share if sample.compliers else 1
                 rows = sample.treatment, left, sample.weight, sample.cluster
                 if (found := LevelEffects(_level(sample.x[name]), *rows)).is_real:
                     self.levels_[name] = found

@@ -12,12 +12,15 @@ from catebench.stats.averages import mean_with_error
 class Constant(CateEstimator):
     """The doubly robust average effect, for everyone."""
 
+    uses_instrument = True
+
     def __init__(self, seed: int = 0, n_jobs: int | None = None) -> None:
         self.seed = seed
         self.n_jobs = n_jobs
 
     def fit(self, sample: Sample) -> Self:
-        self.effect_, self.error_ = mean_with_error(sample.dr_score, sample.weight, sample.cluster)
+        weight = sample.weight * (np.abs(sample.compliers.share) if sample.compliers else 1)
+        self.effect_, self.error_ = mean_with_error(sample.dr_score, weight, sample.cluster)
         return self
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
@@ -31,6 +34,7 @@ class Zero(CateEstimator):
     """No effect, for anyone."""
 
     ignores_data = True
+    uses_instrument = True
 
     def __init__(self, seed: int = 0, n_jobs: int | None = None) -> None:
         self.seed = seed

@@ -10,7 +10,8 @@ from catebench import CateEstimator, Sample
 from catebench.core.errors import InputError
 from catebench.data.columns import find_column
 from catebench.data.privacy import TOO_FEW, has_small_arm, too_few
-from catebench.stats.averages import weighted_mean
+from catebench.stats.averages import mean_with_error
+from catebench.stats.cross_fitting import out_of_fold
 from catebench.stats.strata import Strata, check_rule
 
 
@@ -44,22 +45,29 @@ class LocalConstant(CateEstimator):
         self.cells_ = cells.unique()
         position = self.cells_.get_indexer(cells)
 
-        def effect(rows: np.ndarray) -> float:
-            if not sample.is_simple_trial:
-                return weighted_mean(values[rows], w[rows])
-            treated, control = (
-                weighted_mean(values[rows], w[rows] * (d[rows] == arm)) for arm in (1, 0)
-            )
-            return treated - control
-
-        values = sample.outcome if sample.is_simple_trial else sample.dr_score
-        self.overall_ = effect(np.arange(len(sample)))
+        overall = _effect(sample, np.arange(len(sample)))
         members = pd.Series(position).groupby(position).indices.values()
-        self.effects_ = np.array([effect(r) if np.ptp(d[r]) else self.overall_ for r in members])
+        found = [_effect(sample, rows) if np.ptp(d[rows]) else overall for rows in members]
+        # The last is for cells that were not seen. One with a single unit in an arm shows no noise.
+        self.effects_, errors = np.transpose([*found, overall])
+        sizes = [*(w[rows].sum() for rows in members), w.sum()]
+        self.errors_ = np.where(np.isnan(errors), overall[1] * np.sqrt(w.sum() / sizes), errors)
         return self
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        return np.append(self.effects_, self.overall_)[self.cells_.get_indexer(self._cells(x))]
+        return self.effects_[self.cells_.get_indexer(self._cells(x))]
+
+    def predict_std(self, x: pd.DataFrame) -> np.ndarray:
+        """The error of the cell's average effect."""
+        return np.nan_to_num(self.errors_[self.cells_.get_indexer(self._cells(x))])
+
+    def predict_held_out_std(self) -> np.ndarray:
+        sample, fold = self.sample_, self.sample_.folds(self.held_out_folds)
+
+        def predict_fold(held: int) -> np.ndarray:
+            return self.clone().fit(sample.subset(fold != held)).predict_std(sample.x[fold == held])
+
+        return out_of_fold(fold, predict_fold)
 
     def details(self) -> dict[str, pd.DataFrame]:
         sample = self.sample_
@@ -69,7 +77,9 @@ class LocalConstant(CateEstimator):
         rows = [self._describe(index, members[index]) for index in shown]
         if len(shown) < len(members):
             rows.append({"cell": "other cells", "note": f"withheld: each has {TOO_FEW}"})
-        table = pd.DataFrame(rows, columns=["cell", "n_treated", "n_control", "effect", "note"])
+        table = pd.DataFrame(
+            rows, columns=["cell", "n_treated", "n_control", "effect", "se", "note"]
+        )
         return {"cells": table.astype({"n_treated": "Int64", "n_control": "Int64"})}
 
     def caveats(self, sample: Sample) -> list[str]:
@@ -85,6 +95,7 @@ class LocalConstant(CateEstimator):
             "n_treated": treatment.sum(),
             "n_control": (1 - treatment).sum(),
             "effect": self.effects_[index],
+            "se": self.errors_[index],
             "note": "" if np.ptp(treatment) else "lacks an arm: the overall effect",
         }
 
@@ -97,3 +108,22 @@ class LocalConstant(CateEstimator):
     def _cells(self, x: pd.DataFrame) -> pd.MultiIndex:
         codes = [strata.assign(x[name]) for name, strata in self.strata_.items()]
         return pd.MultiIndex.from_arrays([np.zeros(len(x), dtype=int), *codes])
+
+
+def _effect(sample: Sample, rows: np.ndarray) -> tuple[float, float]:
+    """With its clustered error, which is NaN where an arm has a single cluster."""
+    weight, cluster, d = (
+        sample.weight[rows],
+        pd.factorize(sample.cluster[rows])[0],
+        sample.treatment[rows],
+    )
+    if not sample.is_simple_trial:
+        return mean_with_error(sample.dr_score[rows], weight, cluster)
+    means, parts = [], []
+    for arm in (0, 1):
+        share = weight * (d == arm) / (weight @ (d == arm))
+        means.append(share @ sample.outcome[rows])
+        others = 1 - np.bincount(cluster, share)
+        sums = np.bincount(cluster, share * (sample.outcome[rows] - means[-1]))
+        parts.append(sums / np.sqrt(np.where(others > 1e-9, others, np.nan)))
+    return means[1] - means[0], float(np.linalg.norm(parts[1] - parts[0]))

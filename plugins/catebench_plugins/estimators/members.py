@@ -37,7 +37,7 @@ _ROWS_FOR_MEANS = 400
 class Votes:
     """Arrays that end in the axes of folds and rows, or for held-out votes of rows alone."""
 
-    effects: np.ndarray  # by member, in the order of `PRIOR`, each around its own mean
+    effects: np.ndarray  # by member, in the order of the `prior`, each around its own mean
     apart: np.ndarray  # the T-learner's
     unsupported: np.ndarray | float  # how far a row is left to the T-learner, from 0 to 1
 
@@ -58,10 +58,14 @@ class Members:
         problem = Problem.of(sample, sample.schema.matrix(sample.x), seed)
 
         control, treated = means = self._outcomes.held_out[Outcomes.BLENDED]
-        residual = problem.target - np.where(sample.treatment, treated, control)
-        self.d = d = sample.treatment - e
-        quieter, precision = quieted(sample, residual, d, e * treated + (1 - e) * control)
-        self.y = y = d * (treated - control) + quieter
+        expected = e * treated + (1 - e) * control
+        y, d = sample.complier_residuals(problem.target - expected, sample.treatment - e)
+        guess = sample.compliers.effect if sample.compliers else treated - control
+        quieter, precision = quieted(sample, y - d * guess, d, expected)
+        self.y, self.d = y, d = d * guess + quieter, d
+        # The outcome models' contrasts would be the effect of the instrument.
+        self._first = len(self._outcomes.held_out) if sample.compliers else 0
+        self.prior = dict([*PRIOR.items()][self._first :])
         precise = problem.on(problem.target, precision)
         self.weight, self._overlap = precise.weight, weighted_mean(d**2, sample.weight)
 
@@ -75,9 +79,10 @@ class Members:
         self._narrowed: list[CrossFit] = []
         if not sample.adjusts_for_x_only:
             wide = sample.control_schema.matrix(sample.controls)
-            effects, _ = self._from_first_stage(lambda fit: fit.by_fold(wide))
-            self._narrowed = [cross_fit("smooth", problem.on(own)) for own in effects]
-        self._doubt = _doubt(sample, self._outcomes) if is_learned and not self._narrowed else 0.0
+            on_controls, _ = self._from_first_stage(lambda fit: fit.by_fold(wide))
+            self._narrowed = [cross_fit("smooth", problem.on(own)) for own in on_controls]
+        extrapolates = is_learned and not (self._narrowed or sample.compliers)
+        self._doubt = _doubt(sample, self._outcomes) if extrapolates else 0.0
 
         # A fold's model has a level of its own, which the blend's level replaces.
         rows = generator(seed, "means").permutation(len(sample))[:_ROWS_FOR_MEANS]
@@ -128,7 +133,7 @@ class Members:
             own = scores[..., :width]
             by_fold = (model.predict(part) for model, part in zip(fit.models, own, strict=True))
             effects.append(np.array(list(by_fold)) if fold is None else fit.held_out(own, fold))
-        return effects, propensity
+        return effects[self._first :], propensity
 
     def _scores(self, propensity: np.ndarray, means: np.ndarray) -> np.ndarray:
         """Effects often follow the chance of treatment, or the outcome without it. In those few

@@ -90,12 +90,16 @@ class XLearner(_OutcomeLearner):
 class RLearner(_MetaLearner):
     """Minimises the R-loss, (Y - m(x) - (D - e(x)) tau(x))^2, on the shared nuisances."""
 
+    uses_instrument = True
+
     def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
         return r_learner(self.regressor, outcome, *sample.residuals)
 
 
 class DrLearner(_MetaLearner):
     """A regression of the shared doubly robust score."""
+
+    uses_instrument = True
 
     def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
         return cross_fit(self.regressor, outcome.on(sample.dr_score))
@@ -106,6 +110,8 @@ class LightGbmDml(_MetaLearner):
 
     Every stage stops early on folds of whole clusters.
     """
+
+    uses_instrument = True
 
     def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
         self.residuals_ = sample.refitted(learner=nuisance_learner("lightgbm")).residuals

@@ -31,6 +31,7 @@ class RandomForest(CateEstimator):
     """An honest forest on the doubly robust score, grown on each half of the clusters in turn."""
 
     held_out_folds = None
+    uses_instrument = True
 
     def __init__(
         self,
@@ -104,6 +105,8 @@ class ModifiedOutcome(RandomForest):
 
     p is the treated share in a simple trial, and otherwise the propensity.
     """
+
+    uses_instrument = False
 
     def score(self, sample: Sample) -> np.ndarray:
         p = sample.treated_share if sample.is_simple_trial else sample.propensity

@@ -13,7 +13,7 @@ from catebench.data.sample import N_FOLDS
 from catebench.stats.averages import mean_with_error, weighted_mean
 from catebench.stats.cross_fitting import out_of_fold
 from catebench_plugins.estimators.member_shares import posterior_shares
-from catebench_plugins.estimators.members import PRIOR, Members
+from catebench_plugins.estimators.members import Members
 
 # A trend that is too weak to find is shrunk away by every member. Its variance can be about that
 # of the level, and the errors allow for this many.
@@ -32,6 +32,7 @@ class Stacked(CateEstimator):
     held_out_folds = N_FOLDS
     errors_include_bias = True
     averages_splits = True
+    uses_instrument = True
 
     def __init__(self, n_trees: int = 500, seed: int = 0, n_jobs: int | None = None) -> None:
         self.n_trees = n_trees
@@ -51,7 +52,7 @@ class Stacked(CateEstimator):
         means = [np.average(members[fold == k], 0, precision[fold == k]) for k in np.unique(fold)]
         centred = members - np.array(means)[fold]
         centred[np.abs(centred) <= 1e-10 * np.abs(y).max()] = 0
-        prior = np.array([*PRIOR.values()])
+        prior = np.array([*self.members_.prior.values()])
 
         def solve(rows: np.ndarray) -> tuple[float, np.ndarray]:
             data = centred[rows], y[rows], d[rows], weight[rows], sample.cluster[rows]
@@ -90,7 +91,7 @@ class Stacked(CateEstimator):
 
     def details(self) -> dict[str, pd.DataFrame]:
         table = {
-            "member": [*PRIOR, "constant"],
+            "member": [*self.members_.prior, "constant"],
             "share": self._shares_with_constant,
             "r_loss_diff": [*self.losses_, 0],
         }

@@ -23,12 +23,16 @@ class PolicyRisk(Measure):
     """One less the mean outcome if those with a positive prediction are treated.
 
     After Shalit, Johansson and Sontag (2017). Without a truth, the doubly robust score stands in
-    for it, and only an outcome between 0 and 1 is measured.
+    for it, and only an outcome between 0 and 1 is measured. Where lower is better, those with a
+    negative prediction are treated, and the risk is the mean outcome itself.
     """
 
     def measure(self, replication: Replication) -> dict[str, float]:
         sample, truth = replication.draw.judged, replication.draw.truth
-        d, y, is_chosen = sample.treatment, sample.outcome, replication.effects > 0
+        d, y, sign = sample.treatment, sample.outcome, replication.draw.study.sign
+        is_chosen = sign * replication.effects > 0
+        if sample.take_up is not None:
+            return {}
         if truth is not None:
             outcome = y + (is_chosen - d) * truth
         elif y.min() >= 0 and y.max() <= 1:
@@ -36,4 +40,5 @@ class PolicyRisk(Measure):
             outcome = sample.outcome_0 + residual + is_chosen * sample.dr_score
         else:
             return {}
-        return {"policy_risk": 1 - weighted_mean(outcome, sample.weight)}
+        mean = weighted_mean(outcome, sample.weight)
+        return {"policy_risk": 1 - mean if sign > 0 else mean}

@@ -34,7 +34,7 @@ class Inference(Measure):
         subgroups = draw.study.baseline_subgroups(sample)
         p = evidence(sample, splits, covariate_terms(sample), subgroups)["p"].iloc[-1]
         found = {"heterogeneity_rejects": float(p < 0.05)}
-        if truth is None:
+        if truth is None or sample.take_up is not None:
             return found
         for name in ("ate", "att"):
             score = ESTIMANDS[name].score(sample)

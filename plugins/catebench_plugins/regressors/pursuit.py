@@ -7,7 +7,7 @@ the noise is large it finds little, and stops at once.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,15 +103,18 @@ class _Search:
     def __init__(self, data: Training, rng: np.random.Generator) -> None:
         self._data, self._rng, self._arms = data, rng, [] if data.treatment is None else ARMS
         binning = Binning(data.x.T, np.zeros(len(data.x), int))
-        self._codes, self._cuts = binning.bin(data.x.T).codes, [c.cuts for c in binning.columns]
-        self._n_bins = np.array([np.size(cuts) + 1 for cuts in self._cuts])
+        self._codes = binning.bin(data.x.T).codes
+        self._cuts = [np.asarray(column.cuts) for column in binning.columns]
+        self._n_bins = np.array([len(cuts) + 1 for cuts in self._cuts])
         self._centres = np.array(
             [
                 np.bincount(codes, x, BINS) / np.maximum(np.bincount(codes, minlength=BINS), 1)
                 for codes, x in zip(self._codes.T, data.x, strict=True)
             ]
         )
-        self._values = _Values(np.vstack([data.x, data.treatment]) if self._arms else data.x)
+        self._values = _Values(
+            data.x if data.treatment is None else np.vstack([data.x, data.treatment])
+        )
         self._screened: dict[Term, float] = {}  # how much a parent deserves another look
         self.terms: list[Term] = []
         self.intercept, self.slopes = float(np.average(data.target, 0, data.weight)), np.zeros(0)
@@ -160,7 +163,7 @@ class _Search:
         parts |= {(s,) for (f, *more) in parts if not more and f.shape == STEP for s in f.sides}
         parents = [p for p in parts if 0 < len(_without_arm(p)) < MAX_FACTORS]
         parents.sort(key=lambda parent: (-self._screened.get(parent, np.inf), len(parent), parent))
-        found, noise = [], self._noise
+        found, noise = list[Any](), self._noise
         for parent in always + parents[:N_PARENTS]:
             rows = self._values[parent], self._residual, self._data.weight
             gains, knots = screen(self._codes, self._centres, self._n_bins, *rows)

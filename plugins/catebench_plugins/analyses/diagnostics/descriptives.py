@@ -23,7 +23,7 @@ class Descriptives(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, study, findings = held_out.sample, held_out.study, Findings()
-        outcomes = {f"outcome: {study.outcome}": sample.outcome}
+        outcomes = {f"outcome: {study.roles['outcome']}": sample.outcome}
         if held_out.is_observed:
             outcomes |= {f"share: {name}": study.subgroup(name, sample) for name in study.subgroups}
         columns = pd.concat([pd.DataFrame(outcomes), covariate_columns(sample)], axis=1)

@@ -22,6 +22,8 @@ _BARS_SHOWN = 25
 class ModelTables(Analysis):
     """The estimator's own tables: importances, the tree and its pruning curve, cells, the blend."""
 
+    uses_instrument = True
+
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None
         findings, model = Findings(), held_out.model()

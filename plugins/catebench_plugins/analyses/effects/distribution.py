@@ -16,6 +16,8 @@ from catebench_plugins.analyses.summaries import BLANKS, PERCENTILES
 class EffectDistribution(Analysis):
     """The held-out effects in order of size, with the estimator's own errors."""
 
+    uses_instrument = True
+
     def run(self, held_out: HeldOut) -> Findings:
         effects, weight = held_out.effects, held_out.sample.weight
         findings = Findings(

@@ -28,6 +28,8 @@ CLUSTERS_PER_TERM, MAX_TERMS, MAX_CELLS = 5, 200, 30_000_000
 class Heterogeneity(Analysis):
     """The test of heterogeneity, effects by predicted group, targeting, and a linear projection."""
 
+    uses_instrument = True
+
     def __init__(self, groups: int = 4, level: float = 0.95) -> None:
         self.groups = groups
         self.level = level
@@ -38,7 +40,7 @@ class Heterogeneity(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, findings = held_out.sample, Findings()
-        splits = list(held_out.splits) or [Split(held_out.effects, np.zeros(len(sample), int))]
+        splits = held_out.splits_or_fixed
         terms, estimand = covariate_terms(sample), leading_estimand(sample)
         table = evidence(sample, splits, terms, held_out.study.baseline_subgroups(sample))
         findings.metrics["heterogeneity_p"] = table["p"].iloc[-1]
@@ -49,7 +51,7 @@ class Heterogeneity(Analysis):
         findings.add("heterogeneity", table, caption)
 
         score = estimand.score(sample)
-        targeting = Targeting(score, splits, self.groups)
+        targeting = Targeting(score, splits, self.groups, held_out.study.sign)
         self._groups(targeting, estimand, held_out, findings)
         self._targeting(targeting, held_out, findings)
         self._calibration(splits, held_out, findings)
@@ -61,14 +63,15 @@ class Heterogeneity(Analysis):
     ) -> None:
         sample = held_out.sample
         numbers = range(self.groups if targeting.ranks_anyone else 1)
-        table = estimates_table(
-            {f"group {g + 1}": targeting.group(g) for g in numbers}, "group", self.level
-        )
+        groups = estimand.estimates(sample, lambda s: [*map(targeting.on(s).group, numbers)])
+        names = [f"group {number + 1}" for number in numbers]
+        table = estimates_table(dict(zip(names, groups, strict=True)), "group", self.level)
         table.insert(1, "share", 1 / len(numbers))
         table.insert(2, "predicted", [targeting.predicted(number) for number in numbers])
         caption = (
-            f"The {estimand.words} in groups of rising prediction, with {self.level:.0%} "
-            "intervals. Each row is ranked by a model that never saw its outcome."
+            f"The {estimand.words} in groups, from the least predicted gain to the most"
+            f"{_direction(held_out)}, with {self.level:.0%} intervals. Each row "
+            "is ranked by a model that never saw its outcome."
         )
         if (count := len(targeting.rankings)) > 1:
             caption += f" Estimates are the mean over {count} random splits."
@@ -93,8 +96,9 @@ class Heterogeneity(Analysis):
             findings.metrics["groups_equal_p"] = p = targeting.all_equal_p()
             table.loc[len(table), ["test", "p"]] = "all groups equal", p
         caption = (
-            "Whether the ranking finds real differences. AUTOC is the mean height of the TOC "
-            "curve; Qini weights it by the share treated. Both are 0 for a random ranking."
+            f"Whether the ranking finds real differences in the gain{_direction(held_out)}. "
+            "AUTOC is the mean height of the TOC curve; Qini weights it by the share treated. "
+            "Both are 0 for a random ranking."
         )
         findings.add("group_tests", table, caption)
 
@@ -104,11 +108,11 @@ class Heterogeneity(Analysis):
         draw = partial(
             draw_band,
             x="share",
-            xlabel="Share treated, highest predicted effect first",
-            ylabel=f"Gain over the average effect on {held_out.study.label}",
+            xlabel="Share treated, greatest predicted gain first",
+            ylabel=f"Gain in {held_out.study.label}{_direction(held_out)}, above the average gain",
             words=f"{self.level:.0%} interval",
         )
-        caption = "The TOC curve: how far the top share's effect exceeds the average effect."
+        caption = "The TOC curve: how far the top share's gain exceeds the average gain."
         findings.add("toc", table.drop(columns="p"), caption, draw)
 
     def _calibration(self, splits: list[Split], held_out: HeldOut, findings: Findings) -> None:
@@ -178,3 +182,7 @@ class Heterogeneity(Analysis):
                 names
             )
         findings.add("projection", estimates_table(found, "term", self.level), caption)
+
+
+def _direction(held_out: HeldOut) -> str:
+    return " (lower is better)" * (held_out.study.sign < 0)

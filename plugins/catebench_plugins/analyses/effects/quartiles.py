@@ -19,7 +19,7 @@ class Quartiles(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         sample = held_out.sample
-        quartile = quantile_groups(held_out.ranking, sample.weight, 4)
+        quartile = quantile_groups(held_out.study.sign * held_out.ranking, sample.weight, 4)
         groups = {f"quartile {q + 1}": np.flatnonzero(quartile == q) for q in np.unique(quartile)}
         columns = {"predicted effect": held_out.effects, "propensity": sample.raw_propensity}
         for name, arm in [("everyone", True), ("treated", sample.treatment == 1)]:
@@ -37,6 +37,8 @@ class Quartiles(Analysis):
         everything = pd.concat([pd.DataFrame(columns), covariate_columns(sample)], axis=1)
         findings, table = Findings(), group_means(everything, groups, sample)
         findings.add(
-            "quartiles", table, f"Means within each quartile of the held-out effect. {BLANKS}"
+            "quartiles",
+            table,
+            f"Means within each quartile of the held-out gain, from least to most. {BLANKS}",
         )
         return findings

@@ -1,0 +1,157 @@
+"""The effect along one covariate, with a uniform band (Semenova and Chernozhukov 2021)."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Estimate, Findings, HeldOut, Sample, Unsupported
+from catebench.core.randomness import generator
+from catebench.core.setting_checks import require_count, require_level
+from catebench.data.privacy import safe_quantiles, too_few
+from catebench.display.drawing import BLUE, GREY, Figure, short, wrapped, zero_line
+from catebench.inference.estimands import leading_estimand
+from catebench.inference.estimate import covariance_of, thin_arm
+from catebench.inference.terms import covariate_terms, leading_covariates
+from catebench.stats.averages import critical_value, p_value
+from catebench.stats.quantiles import Distribution
+
+N_POINTS, N_LEADING, N_DRAWS = 25, 3, 10_000
+_ENDS = 0.05, 0.95
+
+
+class Curves(Analysis):
+    """The effect along each of `data.curves`, or along the leading covariates, with a uniform band.
+
+    `knots` of the natural spline default to between 3 and 8, by the size of the data.
+    """
+
+    uses_instrument = True
+
+    def __init__(self, knots: int | None = None, level: float = 0.95) -> None:
+        self.knots = knots
+        self.level = level
+
+    def check_settings(self) -> None:
+        require_level("analysis.curves.level", self.level)
+        if self.knots is not None:
+            require_count("analysis.curves.knots", self.knots, 2, 30)
+
+    def run(self, held_out: HeldOut) -> Findings:
+        sample, study, findings = held_out.sample, held_out.study, Findings()
+        estimand, chosen = leading_estimand(sample), study.curve_columns(sample)
+        overall = estimand.score(sample).average()
+        knots = self.knots or int(np.clip(round(min(overall.df, 1e6) ** 0.22) + 1, 3, 8))
+        parts = {name: self._curve(sample, name, knots) for name in chosen or _leading(sample)}
+        if not parts:
+            raise Unsupported("No covariate is a number with five values or more.")
+        table = pd.concat(parts, names=["covariate"]).droplevel(1).reset_index()
+        caption = (
+            f"The {estimand.words} along each covariate, from its 5th to its 95th percentile. The "
+            f"band holds a whole curve with {self.level:.0%} confidence. Other covariates change "
+            "along with it, so a slope does not say what changing that one would do."
+        )
+        caption += " These covariates predict the outcome best." * (not chosen)
+        labels = {str(name): study.name_of(name) for name in parts}
+        draw = partial(
+            _draw, labels=labels, outcome=study.label, average=overall.value, level=self.level
+        )
+        findings.add("curves", table.astype({"covariate": str}), caption, draw)
+        return findings
+
+    def _curve(self, sample: Sample, name: Any, knots: int) -> pd.DataFrame:
+        estimand, values = leading_estimand(sample), sample.controls[name].to_numpy(float)
+        rows = ~np.isnan(values)
+        x, weight = values[rows], estimand.score(sample).population[rows] + 1e-9
+        reason = thin_arm(sample.treatment[rows], sample.cluster[rows])
+        if reason or len(grid := _grid(x, weight, sample.cluster[rows])) < 2:
+            note = Estimate(reason=reason or "too few units differ in it").note
+            return pd.DataFrame({"value": [np.nan], **Estimate().row(), "note": note})
+        places = np.unique(Distribution(x, weight).quantile(np.linspace(*_ENDS, knots)))
+        basis, points = _spline(x, places), _spline(grid, places)
+        found = estimand.estimates(sample, lambda score: score.take(rows).fitted(basis, points))
+
+        largest = _largest_errors([one for one in found if one.se > 0], sample.seed)
+        at_one_point = 1 - float(p_value(np.quantile(largest, self.level)))
+        table = pd.DataFrame(
+            [{"value": v} | one.row(at_one_point) for v, one in zip(grid, found, strict=True)]
+        )
+        # Like the band, a p-value allows for looking along the whole curve.
+        beyond = np.array([np.mean(largest >= critical_value(1 - p)) for p in table["p"]])
+        table["p"] = np.where(beyond > 0, beyond, table["p"] * len(grid))
+        notes = [one.note for one in found]
+        table = table.replace([-np.inf, np.inf], np.nan)
+        return table.assign(note=notes) if any(notes) else table
+
+
+def _leading(sample: Sample) -> list[Any]:
+    """Choosing by the estimated effects would break the band."""
+    leading, x = leading_covariates(sample, covariate_terms(sample)), sample.x
+    numbers = (name for name in leading if x[name].dtype == float and x[name].nunique() >= 5)
+    return [name for name, _ in zip(numbers, range(N_LEADING), strict=False)]
+
+
+def _grid(x: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """Round points, or the values themselves where those are few and shared."""
+    low, high = Distribution(x, weight).quantile(np.array(_ENDS))
+    inside = np.unique(x[(x >= low) & (x <= high)])
+    if len(inside) <= N_POINTS and not any(too_few(cluster[x == value]) for value in inside):
+        return inside
+    ends = safe_quantiles(x, weight, cluster, np.linspace(*_ENDS, 19))
+    if not (ends := ends[~np.isnan(ends)]).size or ends[0] == ends[-1]:
+        return np.empty(0)
+    digits = 2 - int(np.floor(np.log10(ends[-1] - ends[0])))
+    return np.linspace(ends[0], ends[-1], N_POINTS).round(digits)
+
+
+def _spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """The natural cubic spline's columns. It is a line beyond the outer knots."""
+    if len(knots) < 3:
+        return x[:, None]
+    x, knots = ((values - knots[0]) / np.ptp(knots) for values in (x, knots))
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    scaled = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
+    return np.column_stack([x, scaled[:, :-1] - scaled[:, -1:]])
+
+
+def _largest_errors(estimates: list[Estimate], seed: int) -> np.ndarray:
+    """Draws of the largest error along the curve, in standard errors."""
+    covariance = covariance_of(estimates) if estimates else np.ones((1, 1))
+    spread = np.sqrt(np.diag(covariance))
+    sizes, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+    root = (vectors * np.sqrt(sizes.clip(0))) @ vectors.T
+    return np.abs(generator(seed, "band").standard_normal((N_DRAWS, len(root))) @ root).max(axis=1)
+
+
+def _draw(
+    figure: Figure,
+    table: pd.DataFrame,
+    labels: dict[str, str],
+    outcome: str,
+    average: float,
+    level: float,
+) -> None:
+    columns = min(len(labels), 3)
+    rows = -(-len(labels) // columns)
+    figure.set_size_inches(6.4 if columns == 1 else 8, 0.6 + (3.4 if columns == 1 else 2.7) * rows)
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
+    for axes, (name, part) in zip(
+        panels.flat, table.groupby("covariate", sort=False), strict=False
+    ):
+        words = f"{level:.0%} band for the whole curve"
+        axes.fill_between(
+            part["value"], part["lower"], part["upper"], color=BLUE, alpha=0.2, lw=0, label=words
+        )
+        axes.plot(part["value"], part["estimate"], color=BLUE, label="Estimate")
+        axes.axhline(average, color=GREY, linestyle="--", linewidth=1, label="Average effect")
+        zero_line(axes)
+        axes.set_xlabel(wrapped(short(labels[name], 70), 36))
+        axes.locator_params(axis="x", nbins=4 if columns > 1 else 8)
+        if part["estimate"].isna().all():
+            axes.set_title("not estimable", color=GREY)
+    for axes in panels.flat[len(labels) :]:
+        axes.remove()
+    for axes in panels[:, 0]:
+        axes.set_ylabel(wrapped(f"Effect on {outcome}", 38))
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -1,0 +1,1 @@
+"""Whom should a programme treat?"""

@@ -1,0 +1,196 @@
+"""A rule for whom to treat, and its value on rows that did not choose it."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from catebench import Analysis, Findings, HeldOut, Unsupported
+from catebench.contracts.held_out import Split
+from catebench.core.setting_checks import MAX_LEAF, require_count, require_level, require_number
+from catebench.data.columns import find_columns
+from catebench.data.privacy import MIN_UNITS
+from catebench.display.drawing import draw_intervals
+from catebench.fitting.splits import N_STAGES
+from catebench.inference.estimands import leading_estimand
+from catebench.inference.estimate import Estimate, estimates_table, pooled
+from catebench.policy.tree import MAX_DEPTH, PolicyTree, Search
+from catebench_plugins.analyses.policy.options import Options
+from catebench_plugins.analyses.policy.rules import Rewards, Threshold, best_tree
+from catebench_plugins.analyses.trees.tree_drawing import draw_policy_tree
+
+TREE, PREDICTIONS = "tree", "predictions"
+
+
+class Policy(Analysis):
+    """An exact policy tree and the estimator's own rule, with their held-out values.
+
+    `cost` is that of treating one unit, in the outcome's units; with several arms it may be a dict.
+    `budget` is the largest share that may be treated. The tree may ask about `covariates`, by
+    default all. `min_leaf` counts clusters, and is by default 2% of them; `bins` are as in
+    `catebench.policy_tree`.
+    """
+
+    uses_instrument = True
+
+    def __init__(
+        self,
+        depth: int = 2,
+        cost: Any = 0.0,
+        budget: float | None = None,
+        covariates: list[str] | None = None,
+        min_leaf: int | None = None,
+        bins: int | None = 32,
+        level: float = 0.95,
+    ) -> None:
+        self.depth = depth
+        self.cost = cost
+        self.budget = budget
+        self.covariates = covariates
+        self.min_leaf = min_leaf
+        self.bins = bins
+        self.level = level
+
+    def check_settings(self) -> None:
+        require_count("analysis.policy.depth", self.depth, 1, MAX_DEPTH)
+        require_level("analysis.policy.level", self.level)
+        for cost in self.cost.values() if isinstance(self.cost, dict) else [self.cost]:
+            require_number("analysis.policy.cost", cost, -1e300, 1e300)
+        if self.budget is not None:
+            require_number("analysis.policy.budget", self.budget, 0.001, 1)
+        if self.min_leaf is not None:
+            require_count("analysis.policy.min_leaf", self.min_leaf, MIN_UNITS, MAX_LEAF)
+        if self.bins is not None:
+            require_count("analysis.policy.bins", self.bins, 2, 10_000)
+
+    def run(self, held_out: HeldOut) -> Findings:
+        sample, study, findings = held_out.sample, held_out.study, Findings()
+        if sample.arms and not held_out.is_cross_fitted:
+            raise Unsupported("With several arms it needs design=observed.")
+        options = Options(held_out, self.cost)
+        tree = self._tree(held_out, options, np.ones(len(sample), bool))
+        by_split = [dict(self._values(held_out, options, s)) for s in held_out.splits_or_fixed]
+        found = {key: pooled([one[key][1] for one in by_split]) for key in by_split[0]}
+        table = estimates_table(dict(enumerate(found.values())), "rule", self.level)
+        table["rule"] = [rule for rule, _ in found]
+        table.insert(1, "against", [rival for _, rival in found])
+        table.insert(
+            2, "share_treated", [np.mean([one[key][0] for one in by_split]) for key in found]
+        )
+        for rule in (TREE, PREDICTIONS):
+            findings.metrics |= found[rule, "at random"].metrics(f"policy_{rule}_gain", "se", "p")
+        whose = leading_estimand(sample).words.removeprefix("average effect").strip()
+        terms = [f"net of a cost of {self.cost}"] * bool(self.cost)
+        terms += [f"with at most {self.budget:.0%} treated"] if self.budget else []
+        terms += [f"counting only the effect {whose}"] * bool(whose and not sample.arms)
+        caption = (
+            f"{', '.join(['The gain per unit from each rule over other ways to assign', *terms])}, "
+            f"with {self.level:.0%} intervals. A rule is learned on one or two thirds of the data "
+            "and judged on other rows. At random treats the same share, so only a gain over that "
+            "shows that the rule finds the right units."
+        )
+        draw = partial(
+            draw_intervals,
+            names=["rule", "against"],
+            xlabel=f"Gain in {study.label} ({study.better} is better)",
+            joint=" against ",
+        )
+        findings.add("policy_value", table, caption, draw)
+
+        caption = (
+            f"The best tree of depth {self.depth} or less on all the data. It was chosen to look "
+            "good on them, and splits on noise too: trust it only as far as its held-out value."
+        )
+        findings.add("policy_tree", _nodes(tree, held_out, options), caption, draw_policy_tree)
+        findings.columns |= self._choices(options, options.held_out, tree, sample.x)
+        return findings
+
+    def predict(self, held_out: HeldOut, x: pd.DataFrame) -> dict[str, np.ndarray]:
+        options = Options(held_out, self.cost)
+        tree = self._tree(held_out, options, np.ones(len(held_out.sample), bool))
+        return self._choices(options, options.new(x), tree, x)
+
+    def _choices(
+        self, options: Options, gains: np.ndarray, tree: PolicyTree, x: pd.DataFrame
+    ) -> dict[str, np.ndarray]:
+        """Rows that are tied at the budget's threshold are not treated, so that it is kept."""
+        chances = Threshold.within(self.budget, options.held_out, options.population)(gains)
+        action = np.where(chances.max(axis=1) >= 1, 1 + chances.argmax(axis=1), 0)
+        if not (effects := options.effects(gains)):
+            return {"treat": action, "treat_by_tree": tree.predict(x)}
+        names = np.array(options.names)
+        return effects | {"best_arm": names[action], "best_arm_by_tree": names[tree.predict(x)]}
+
+    def _tree(self, held_out: HeldOut, options: Options, rows: np.ndarray) -> PolicyTree:
+        sample = held_out.sample
+        names = find_columns(sample.x, self.covariates or "all", "analysis.policy.covariates", {})
+        schema, cluster = sample.schema.select(names), sample.cluster[rows]
+        codes, lanes = schema.codes(sample.x[rows]), len(options.names)
+        search = Search(schema, codes, self.depth, self.bins, lanes, "analysis.policy.")
+        gains = np.column_stack([(score.weight * score.values)[rows] for score in options.scores])
+        sizes = 1 / np.bincount(cluster)[cluster]
+        least = max(round((self.min_leaf or sample.n_clusters / 50) * rows.mean()), MIN_UNITS)
+        return best_tree(
+            search, Rewards(gains, options.population[rows] + 1e-12, sizes), least, self.budget
+        )
+
+    def _values(
+        self, held_out: HeldOut, options: Options, split: Split
+    ) -> Iterator[tuple[tuple[str, str], tuple[float, Estimate]]]:
+        """By rule and rival: the share treated, and the gain."""
+        sample, weight, count = held_out.sample, options.population, len(options.scores)
+        gains, by_predictions = options.sequential(split), np.zeros((len(sample), count))
+        for held in np.unique(split.fold[split.fold >= 0]):
+            rows = split.fold == held
+            by_predictions[rows] = Threshold.within(self.budget, gains[rows], weight[rows] + 1e-12)(
+                gains[rows]
+            )
+        fold = (
+            split.fold
+            if split.fold.min() < 0
+            else sample.folds(N_STAGES) - (sample.folds(N_STAGES) == 0)
+        )
+        by_tree = np.zeros((len(sample), count))
+        for held in np.unique(fold[fold >= 0]):
+            actions = self._tree(held_out, options, fold < held).predict(sample.x[fold == held])
+            by_tree[fold == held] = np.eye(count + 1)[actions, 1:]
+
+        rivals = {"treating no one": np.zeros(count)}
+        for name, arm in zip(options.names[1:], np.eye(count), strict=True):
+            rivals[f"everyone in {name}" if sample.arms else "treating everyone"] = arm
+        for rule, chances, own in [
+            (TREE, by_tree, fold),
+            (PREDICTIONS, by_predictions, split.fold),
+        ]:
+            excess, judged = np.zeros_like(chances), own >= 0
+            for held in np.unique(own[judged]):
+                rows = own == held
+                excess[rows] = chances[rows] - np.average(chances[rows], 0, weight[rows] + 1e-12)
+            excess[np.abs(excess) < 1e-9] = 0
+            shares = (
+                np.average(chances, 0, (weight + 1e-12) * judged)
+                if judged.any()
+                else np.zeros(count)
+            )
+            for rival, theirs in (rivals | {"at random": shares}).items():
+                gap = (shares - theirs).round(9)
+                yield (rule, rival), (shares.sum(), options.value(excess, judged, gap))
+
+
+def _nodes(tree: PolicyTree, held_out: HeldOut, options: Options) -> pd.DataFrame:
+    codes, weight, rows = tree.schema.codes(held_out.sample.x), options.population, list[Any]()
+    for branch, parent, path, members in tree.walk(codes, held_out.study.name_of):
+        rows.append(
+            {
+                "node": len(rows),
+                "parent": parent,
+                "rule": path[-1] if path else "everyone",
+                "path": " and ".join(path) or "everyone",
+                "action": "" if branch.children else options.names[branch.action],
+                "share": weight[members].sum() / weight.sum(),
+                "is_leaf": not branch.children,
+            }
+        )
+    return pd.DataFrame(rows)
