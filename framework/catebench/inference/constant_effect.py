@@ -45,7 +45,7 @@ def evidence(
     subgroups: Mapping[str, np.ndarray],
 ) -> pd.DataFrame:
     """A row for each source that applies, with its p-value, and last for all of them together."""
-    score = ESTIMANDS["ato"].score(sample).reweighted(precision(sample))
+    score = precise_score(sample)
     tests: dict[str, dict[str, float]] = {source: {} for source in SOURCES}
     tests[PREDICTIONS][""] = _of_predictions(score, splits)
     for source, name, features in _features(sample, score, terms, subgroups):
@@ -66,8 +66,8 @@ def evidence(
     return table
 
 
-def precision(sample: Sample) -> np.ndarray:
-    """One over each row's outcome variance, around 1."""
+def precise_score(sample: Sample) -> Score:
+    """The score with the least noise: rows count by their overlap over their outcome's variance."""
 
     def compute() -> dict[str, np.ndarray]:
         fitted = np.where(sample.treatment, sample.outcome_1, sample.outcome_0)
@@ -76,7 +76,8 @@ def precision(sample: Sample) -> np.ndarray:
         variances = relative_variances(sample, sample.outcome - fitted, *columns, seed)
         return {"precision": 1 / (variances + 0.03)}
 
-    return sample.cache.get(fingerprint(sample.key, "precision"), compute)["precision"]
+    precision = sample.cache.get(fingerprint(sample.key, "precision"), compute)["precision"]
+    return ESTIMANDS["ato"].score(sample).reweighted(precision)
 
 
 def _of_predictions(score: Score, splits: Iterable[Split]) -> float:

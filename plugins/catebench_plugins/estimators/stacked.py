@@ -57,7 +57,8 @@ class Stacked(CateEstimator):
         def solve(rows: np.ndarray) -> tuple[float, np.ndarray]:
             data = centred[rows], y[rows], d[rows], weight[rows], sample.cluster[rows]
             shares = posterior_shares(*data, prior, generator(self.seed, "blend"))
-            return weighted_mean((y / d - members @ shares)[rows], precision[rows]), shares
+            left, plain = y / d - members @ shares, sample.weight * d**2
+            return _level(left[rows], precision[rows], plain[rows], sample.cluster[rows]), shares
 
         def predict_fold(held: int) -> np.ndarray:
             """A fold's own outcomes have no say in the blend that predicts it."""
@@ -124,6 +125,14 @@ class Stacked(CateEstimator):
     @property
     def _shares_with_constant(self) -> np.ndarray:
         return np.append(self.shares_, max(1 - self.shares_.sum(), 0))
+
+
+def _level(left: np.ndarray, precise: np.ndarray, plain: np.ndarray, cluster: np.ndarray) -> float:
+    """The precise mean favours quiet rows, whose effects may be smaller than the members show. It
+    gives way to the plain one as far as the two differ beyond their noise."""
+    level, contrast = weighted_mean(left, precise), plain / plain.sum() - precise / precise.sum()
+    terms = np.bincount(cluster, contrast * (left - level))
+    return level + terms.sum() * max(1 - terms @ terms / (terms.sum() ** 2 or 1), 0)
 
 
 def _parts(x: pd.DataFrame) -> list[pd.DataFrame]:

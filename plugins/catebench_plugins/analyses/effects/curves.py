@@ -24,7 +24,7 @@ _ENDS = 0.05, 0.95
 class Curves(Analysis):
     """The effect along each of `data.curves`, or along the leading covariates, with a uniform band.
 
-    `knots` of the natural spline default to between 3 and 8, by the size of the data.
+    `knots` of the natural spline default to between 3 and 10, by the size of the data.
     """
 
     uses_instrument = True
@@ -42,7 +42,7 @@ class Curves(Analysis):
         sample, study, findings = held_out.sample, held_out.study, Findings()
         estimand, chosen = leading_estimand(sample), study.curve_columns(sample)
         overall = estimand.score(sample).average()
-        knots = self.knots or int(np.clip(round(min(overall.df, 1e6) ** 0.22) + 1, 3, 8))
+        knots = self.knots or int(np.clip(round(min(overall.df, 1e6) ** 0.2 + 1.2), 3, 10))
         parts = {name: self._curve(sample, name, knots) for name in chosen or _leading(sample)}
         if not parts:
             raise Unsupported("No covariate is a number with five values or more.")

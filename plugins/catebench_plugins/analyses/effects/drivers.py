@@ -16,7 +16,7 @@ from catebench import Analysis, Estimate, Findings, HeldOut, Sample, Unsupported
 from catebench.contracts.held_out import Split
 from catebench.core.setting_checks import require_level
 from catebench.display.drawing import draw_intervals
-from catebench.inference.estimands import leading_estimand
+from catebench.inference.constant_effect import precise_score
 from catebench.inference.estimate import estimates_table, pooled, with_holm
 from catebench.inference.scores import Score
 from catebench.inference.terms import covariate_terms
@@ -40,7 +40,7 @@ class Drivers(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, study, findings = held_out.sample, held_out.study, Findings()
-        score, blocks = leading_estimand(sample).score(sample), _blocks(sample)
+        score, blocks = precise_score(sample), _blocks(sample)
         by_split = [_estimates(score, split, blocks) for split in held_out.splits_or_fixed]
         found = {}
         for (name,), _ in blocks:
@@ -55,7 +55,7 @@ class Drivers(Analysis):
             "How far the effect moves with one standard deviation of the part of the predictions "
             "that needs each covariate. It is 0 for one that does not matter, or that others can "
             "stand in for. The p-values are one-sided, and Holm's allow for their number. A "
-            "covariate that the predictions do not use has no row."
+            "covariate that the predictions do not use has no row. Rows count by their precision."
         )
         xlabel = f"Variation that it adds to the effect on {study.label}"
         findings.add(

@@ -185,4 +185,4 @@ class Heterogeneity(Analysis):
 
 
 def _direction(held_out: HeldOut) -> str:
-    return " (lower is better)" * (held_out.study.sign < 0)
+    return " (a fall)" * (held_out.study.sign < 0)

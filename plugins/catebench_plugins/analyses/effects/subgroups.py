@@ -77,7 +77,10 @@ def _differences(
     found = {}
     if len(effects) <= MAX_PAIRED:
         pairs = combinations(effects, 2)
-        found = {f"{b.name} less {a.name}": effects[b].less(effects[a]) for a, b in pairs}
+        found = {
+            f"{b.name} less {a.name.removeprefix(f'{a.family}: ')}": effects[b].less(effects[a])
+            for a, b in pairs
+        }
     for group in effects if overlap or len(effects) > MAX_PAIRED else ():
         if not any((group.rows != other.rows).all() for other in effects):
             found[f"{group.name} less the rest"] = effects[group].less(_rest(sample, group))

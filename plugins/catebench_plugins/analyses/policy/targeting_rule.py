@@ -94,7 +94,7 @@ class Policy(Analysis):
         draw = partial(
             draw_intervals,
             names=["rule", "against"],
-            xlabel=f"Gain in {study.label} ({study.better} is better)",
+            xlabel=f"Gain in {study.label}" + ", where lower is better" * (study.sign < 0),
             joint=" against ",
         )
         findings.add("policy_value", table, caption, draw)
