@@ -30,7 +30,7 @@ def held_out(frame, roles, seed, **more):
     roles = {"covariates": "all"} | roles | more
     first, *others = catebench.Study(frame, "y", "d", **roles).covariate_set("all")
     subgroups = {"high": f"{first} > {frame[first].quantile(0.6, 'lower') - 1e-9}"}
-    strata = {name: "terciles" for name in others[:1]}
+    strata = dict.fromkeys(others[:1], "terciles")
     study = catebench.Study(frame, "y", "d", subgroups=subgroups, strata=strata, **roles)
     sample = study.sample.refitted(seed=seed, learner=catebench.nuisance_learner("blend"))
     fit = Fit(catebench.estimator("causal_forest", n_trees=400), catebench.Draw(study, sample))

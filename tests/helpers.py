@@ -167,3 +167,10 @@ def free_port():
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def quickly(frame, analyses=(), **options):
+    """`catebench.analyse` of a frame like `trial`'s, with small forests."""
+    roles = {"outcome": "y", "treatment": "d", "covariates": ["a", "b", "c"]}
+    usual = {"estimator": small("causal_forest"), "nuisance": ForestLearner(100), "progress": False}
+    return catebench.analyse(frame, analyses=analyses, **roles | usual | options)

@@ -258,7 +258,11 @@ def _by_row(fit: Fit) -> pd.DataFrame:
 
 def _in_input_order(fit: Fit, columns: dict[str, np.ndarray]) -> pd.DataFrame:
     table = _by_row(fit)
-    table = table.join(
-        pd.DataFrame(columns, table.index).convert_dtypes(convert_floating=False), rsuffix="_2"
-    )
+    for (
+        name,
+        values,
+    ) in columns.items():  # Whole numbers stay so beside the rows that were left out.
+        table[name + "_2" * (name in table)] = (
+            pd.array(values, "Int64") if values.dtype.kind == "i" else values
+        )
     return table.reindex(range(1, len(fit.draw.study.frame) + 1)).reset_index()

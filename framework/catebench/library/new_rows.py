@@ -55,7 +55,7 @@ def effects_for(settings: CellSettings, fit: Fit, frame: Any) -> pd.DataFrame:
             table = table.assign(**analysis.predict(held_out, x))
     if count := (notes != "").sum():
         warnings.warn(
-            f"{count:,} new rows are unlike the study's. See the column `note`.", stacklevel=4
+            f"Unlike the study's rows: {count:,} of the new. See their note.", stacklevel=4
         )
     return table.assign(note=notes)
 

@@ -12,6 +12,7 @@ import yaml
 from catebench.core.errors import InputError
 from catebench.core.parallel import threads
 from catebench.core.version import VERSION
+from catebench.evaluation import building
 from catebench.evaluation.completing import complete
 from catebench.evaluation.settings import CellSettings, unescaped
 from catebench.files.loading import load_study
@@ -49,6 +50,7 @@ def predict_with(
 ) -> pd.DataFrame:
     """`read` turns the run's config.yaml into plain values."""
     folder, record = run_in(folder)
+    building.forget()
     if record["is_monte_carlo"]:
         raise InputError(f"'{folder}' is a Monte Carlo. Name a run of design=observed.")
     if record["status"] != "finished":

@@ -67,7 +67,8 @@ def _best(rows: Rows, sums: np.ndarray) -> np.ndarray:
 
 def _add_rows(rows: Rows, scratch: np.ndarray, sums: np.ndarray) -> None:
     if sums.shape[1] > rows.bins.shape[1] * 1.5:
-        return _add_by_bins(rows, scratch, sums)
+        _add_by_bins(rows, scratch, sums)
+        return
     # Where nearly all columns are dummies, one product of matrices is several times as fast.
     column = np.repeat(np.arange(rows.bins.shape[1]), np.diff(rows.starts) - 1)
     is_left = (rows.bins[:, column] <= np.arange(len(column)) + column).astype(float)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from helpers import panel, sample_of, small, trial
 
@@ -32,3 +33,16 @@ def test_seeds_share_nothing():
         for seed in (1, 2)
     )
     assert first and not first & second
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_many_small_levels_are_shrunk_and_not_invented(spread):
+    rng, frame = np.random.default_rng(0), trial(3000)
+    firm = rng.integers(300, size=3000)
+    truth = spread * rng.standard_normal(300)[firm]
+    outcome = rng.normal(0, 0.5, 300)[firm] + frame["d"] * truth + rng.standard_normal(3000)
+    frame = frame.assign(firm=[f"firm {k}" for k in firm], y=outcome)
+    model = small("causal_forest", n_trees=300).fit(sample_of(frame, ["a", "firm"], propensity=0.5))
+    assert bool(model.levels_) == bool(spread)
+    assert np.mean((model.predict_held_out() - truth) ** 2) < 0.03 + 0.4 * spread
+    assert np.isfinite(model.predict_std(frame[:2].assign(firm="new"))).all()

@@ -3,7 +3,7 @@ import pytest
 
 from catebench.core.randomness import generator
 from catebench.core.registry import registry
-from helpers import sample_of, small, trial
+from helpers import quickly, sample_of, small, trial
 
 
 def error(model, frame):
@@ -50,3 +50,31 @@ def test_beyond_the_overlap_it_continues_what_the_arms_show(shares_a_surface):
     far = frame[frame["a"] > 1]
     errors = small("stacked").fit(sample_of(frame)).predict(far) - far["tau"]
     assert np.sqrt(np.mean(errors**2)) < 1.2
+
+
+def test_cluster_effects_and_heavy_tails_are_taken_out_of_the_noise():
+    rng, frame = generator(0), trial(2000, noise=0.3).assign(id=np.arange(2000) // 20)
+    frame["y"] += 3 * rng.standard_normal(100)[frame["id"]] + 0.3 * rng.standard_t(2, 2000)
+    sample = sample_of(frame, cluster="id")
+    assert error(small("stacked").fit(sample), frame) < 0.3 * error(
+        small("causal_forest").fit(sample), frame
+    )
+
+
+def test_an_effect_in_the_tail_of_a_skewed_outcome_is_not_clipped_away():
+    rng, frame = generator(0), trial(4000)
+    frame["y"] = 0.2 * frame["c"] * rng.random(4000) + 20 * (
+        rng.random(4000) < 0.04 + 0.06 * frame["d"]
+    )
+    held_out = small("stacked").fit(sample_of(frame, propensity=0.5)).predict_held_out()
+    assert held_out.mean() == pytest.approx(frame.groupby("d")["y"].mean().diff()[1], abs=0.1)
+
+
+@pytest.mark.slow
+def test_averaging_over_splits_lowers_the_held_out_error():
+    frame = registry().build("design", "nie_wager_d").simulate(generator(0), 800)
+    once, thrice = (
+        quickly(frame, covariates="x*", truth="tau", estimator="stacked", splits=count).metrics
+        for count in (1, 3)
+    )
+    assert thrice["cate_mse"] < 0.95 * once["cate_mse"]

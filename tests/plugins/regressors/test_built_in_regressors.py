@@ -6,6 +6,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 import catebench
 from catebench.contracts.regressor import Regressor
 from catebench.core.registry import registry
+from catebench.fitting.regressors import cross_fit
+from catebench_plugins.regressors import shrinkage
 from helpers import sample_of, small, trial
 
 
@@ -38,3 +40,31 @@ def test_an_outside_regressor_is_found_through_its_hook(monkeypatch):
     folds = PredefinedSplit(sample.folds())
     expected = cross_val_predict(LinearRegression(), sample.x, sample.dr_score, cv=folds)
     np.testing.assert_allclose(found, expected)
+
+
+def held_out_error(regressor, x, signal, noise):
+    count, rng = len(x), np.random.default_rng(1)
+    target, rows = signal + noise * rng.standard_normal(count), np.arange(count)
+    problem = catebench.Problem(x, target, np.ones(count), rows, rows % 5, seed=0)
+    return np.mean((cross_fit(regressor, problem).held_out(x, problem.fold) - signal) ** 2)
+
+
+def test_pursuit_finds_a_few_products_that_boosting_only_approaches():
+    x = np.random.default_rng(0).integers(-5, 6, (1500, 12)) / 3
+    signal = x[:, 0] * (1 + x[:, 1]) + 2 * (x[:, 2] > 0.5) * (x[:, 3] > 0) + np.maximum(x[:, 4], 0)
+    assert held_out_error("pursuit", x, signal, 0.3) < 0.005
+    assert 0.005 < held_out_error("boosted", x, signal, 0.3) < 0.2 * signal.var()
+
+
+@pytest.mark.parametrize("regressor", ["smooth", "boosted", "blend"])
+def test_in_noise_they_find_next_to_nothing(regressor):
+    x = np.random.default_rng(0).standard_normal((800, 100))
+    assert held_out_error(regressor, x, np.zeros(800), 1) < 0.02
+
+
+def test_smooth_gives_the_same_fit_from_a_few_rows_at_a_time(monkeypatch):
+    x = np.random.default_rng(0).standard_normal((900, 3))
+    whole = held_out_error("smooth", x, np.sin(2 * x[:, 0]), 0.5)
+    monkeypatch.setattr(shrinkage, "ROWS_AT_ONCE", 300)
+    assert held_out_error("smooth", x, np.sin(2 * x[:, 0]), 0.5) == pytest.approx(whole, rel=0.15)
+    assert whole < 0.04

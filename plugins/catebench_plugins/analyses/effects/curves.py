@@ -13,18 +13,24 @@ from catebench.data.privacy import safe_quantiles, too_few
 from catebench.display.drawing import BLUE, GREY, Figure, short, wrapped, zero_line
 from catebench.inference.estimands import leading_estimand
 from catebench.inference.estimate import covariance_of, thin_arm
+from catebench.inference.scores import Score
 from catebench.inference.terms import covariate_terms, leading_covariates
 from catebench.stats.averages import critical_value, p_value
+from catebench.stats.cross_fitting import out_of_fold
 from catebench.stats.quantiles import Distribution
+from catebench.stats.ridge import standardised
 
 N_POINTS, N_LEADING, N_DRAWS = 25, 3, 10_000
 _ENDS = 0.05, 0.95
+_FITTED = np.array([0.02, 0.98])  # Rows beyond these would bend the curve within them.
+_PIECES = 1, 2, 4, 8
 
 
 class Curves(Analysis):
     """The effect along each of `data.curves`, or along the leading covariates, with a uniform band.
 
-    `knots` of the natural spline default to between 3 and 10, by the size of the data.
+    It is a quadratic spline. Its `knots` grow with the data by default, and are always more than
+    cross-validation would pick.
     """
 
     uses_instrument = True
@@ -36,14 +42,13 @@ class Curves(Analysis):
     def check_settings(self) -> None:
         require_level("analysis.curves.level", self.level)
         if self.knots is not None:
-            require_count("analysis.curves.knots", self.knots, 2, 30)
+            require_count("analysis.curves.knots", self.knots, 0, 30)
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, study, findings = held_out.sample, held_out.study, Findings()
         estimand, chosen = leading_estimand(sample), study.curve_columns(sample)
         overall = estimand.score(sample).average()
-        knots = self.knots or int(np.clip(round(min(overall.df, 1e6) ** 0.2 + 1.2), 3, 10))
-        parts = {name: self._curve(sample, name, knots) for name in chosen or _leading(sample)}
+        parts = {name: self._curve(sample, name) for name in chosen or _leading(sample)}
         if not parts:
             raise Unsupported("No covariate is a number with five values or more.")
         table = pd.concat(parts, names=["covariate"]).droplevel(1).reset_index()
@@ -60,7 +65,7 @@ class Curves(Analysis):
         findings.add("curves", table.astype({"covariate": str}), caption, draw)
         return findings
 
-    def _curve(self, sample: Sample, name: Any, knots: int) -> pd.DataFrame:
+    def _curve(self, sample: Sample, name: Any) -> pd.DataFrame:
         estimand, values = leading_estimand(sample), sample.controls[name].to_numpy(float)
         rows = ~np.isnan(values)
         x, weight = values[rows], estimand.score(sample).population[rows] + 1e-9
@@ -68,9 +73,12 @@ class Curves(Analysis):
         if reason or len(grid := _grid(x, weight, sample.cluster[rows])) < 2:
             note = Estimate(reason=reason or "too few units differ in it").note
             return pd.DataFrame({"value": [np.nan], **Estimate().row(), "note": note})
-        places = np.unique(Distribution(x, weight).quantile(np.linspace(*_ENDS, knots)))
-        basis, points = _spline(x, places), _spline(grid, places)
-        found = estimand.estimates(sample, lambda score: score.take(rows).fitted(basis, points))
+        low, high = Distribution(x, weight).quantile(_FITTED)
+        rows &= (values >= low) & (values <= high)
+        x, score = values[rows], estimand.score(sample).take(rows)
+        pieces = _pieces(x, score, sample.folds()[rows]) if self.knots is None else self.knots + 1
+        basis, points = (_spline(at, x, score.population, pieces) for at in (x, grid))
+        found = estimand.estimates(sample, lambda own: own.take(rows).fitted(basis, points))
 
         largest = _largest_errors([one for one in found if one.se > 0], sample.seed)
         at_one_point = 1 - float(p_value(np.quantile(largest, self.level)))
@@ -105,14 +113,31 @@ def _grid(x: np.ndarray, weight: np.ndarray, cluster: np.ndarray) -> np.ndarray:
     return np.linspace(ends[0], ends[-1], N_POINTS).round(digits)
 
 
-def _spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """The natural cubic spline's columns. It is a line beyond the outer knots."""
-    if len(knots) < 3:
-        return x[:, None]
-    x, knots = ((values - knots[0]) / np.ptp(knots) for values in (x, knots))
-    cubes = np.maximum(x[:, None] - knots, 0) ** 3
-    scaled = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
-    return np.column_stack([x, scaled[:, :-1] - scaled[:, -1:]])
+def _spline(at: np.ndarray, x: np.ndarray, weight: np.ndarray, pieces: int) -> np.ndarray:
+    """The columns of a quadratic spline whose pieces hold equal shares of `x`."""
+    knots = Distribution(x, weight + 1e-9).quantile(np.arange(pieces) / pieces)
+    return np.column_stack([at - knots[0], np.maximum(at[:, None] - knots, 0) ** 2]) / np.ptp(x)
+
+
+def _pieces(x: np.ndarray, score: Score, fold: np.ndarray) -> int:
+    """Three times as many as cross-validation picks, so that the bias is small beside the band."""
+
+    def loss(pieces: int) -> float:
+        basis = np.column_stack(
+            [np.ones(len(x)), standardised(_spline(x, x, score.population, pieces))]
+        )
+
+        def predict(held: int) -> np.ndarray:
+            weighted = basis.T * score.weight * (fold != held)
+            slopes = np.linalg.lstsq((weighted * score.mass) @ basis, weighted @ score.values)[0]
+            return basis[fold == held] @ slopes
+
+        fitted = out_of_fold(fold, predict)
+        return float((score.weight * fitted) @ (score.mass * fitted - 2 * score.values))
+
+    df = min(score.average().df, 1e6)
+    picked = min(_PIECES, key=loss)
+    return int(max(min(3 * picked, 16, df / 20), round(df**0.2 - 0.8), 1))
 
 
 def _largest_errors(estimates: list[Estimate], seed: int) -> np.ndarray:

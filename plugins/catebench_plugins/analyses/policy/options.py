@@ -110,7 +110,7 @@ class Options:
 
 def _costs(cost: Any, names: list[str], arms: tuple[str, ...]) -> np.ndarray:
     if not isinstance(cost, dict):
-        return np.full(len(names), float(cost))
+        return np.full(len(names), float(cost or 0))
     if not arms:
         raise InputError("analysis.policy.cost has a cost for each arm, which needs data.arms.")
     by_name = {str(name): float(value) for name, value in cost.items()}

@@ -38,7 +38,7 @@ class Policy(Analysis):
     def __init__(
         self,
         depth: int = 2,
-        cost: Any = 0.0,
+        cost: Any = None,
         budget: float | None = None,
         covariates: list[str] | None = None,
         min_leaf: int | None = None,
@@ -56,7 +56,7 @@ class Policy(Analysis):
     def check_settings(self) -> None:
         require_count("analysis.policy.depth", self.depth, 1, MAX_DEPTH)
         require_level("analysis.policy.level", self.level)
-        for cost in self.cost.values() if isinstance(self.cost, dict) else [self.cost]:
+        for cost in self.cost.values() if isinstance(self.cost, dict) else [self.cost or 0]:
             require_number("analysis.policy.cost", cost, -1e300, 1e300)
         if self.budget is not None:
             require_number("analysis.policy.budget", self.budget, 0.001, 1)
