@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/accuracy.py [--cases FOLDER] [--seeds N] [--keep FOLDER] [--bcf]
 
-Without --cases it runs designs that `stacked` was not developed on. With it, it runs the files
-accuracy_*.csv there, in the layout that cases.py describes.
+Without --cases it runs the designs of `cases.designs`. With it, it runs the files accuracy_*.csv
+there, in the layout that cases.py describes.
 """
 
 import argparse
@@ -31,6 +31,8 @@ def measure(name, case, options):
         row = {"mse": (error**2).mean(), "seconds": result["seconds"][0]}
         if "std" in result:
             row["coverage"] = (error.abs() <= 1.96 * result["std"]).mean()
+            missed = (error.abs() - 1.96 * result["std"]).clip(lower=0)
+            row["interval score"] = (2 * 1.96 * result["std"] + 40 * missed).mean()
             row["se over rmse"] = result["std"].median() / row["mse"] ** 0.5
         yield {"case": name, "estimator": estimator, **row}
 
@@ -49,13 +51,18 @@ def main():
     chosen = [cases.from_folder(options.cases, "accuracy_*")] if options.cases else None
     rows = [
         row
-        for found in chosen or map(cases.unseen, range(options.seeds))
+        for found in chosen or map(cases.designs, range(options.seeds))
         for name, case in found.items()
         for row in measure(name, case, options)
     ]
     table = pd.DataFrame(rows).pivot_table(index="case", columns="estimator", sort=False)
-    reference = "grf" if peers.RSCRIPT else "causal_forest"
-    for measure_name in ("mse", "seconds"):
+    forest = "grf" if peers.RSCRIPT else "causal_forest"
+    references = {
+        "mse": forest,
+        "seconds": forest,
+        "interval score": "bcf" if options.bcf else forest,
+    }
+    for measure_name, reference in references.items():
         ratios = table[measure_name].div(table[measure_name][reference], axis=0)
         ratios.loc["geometric mean"] = np.exp(np.log(ratios).mean())
         print(f"\n{measure_name}, as a multiple of {reference}'s\n{ratios.round(2)}")

@@ -50,8 +50,8 @@ def heavy_tailed(case, seed):
     return case.assign(y=case["y"] + generator(seed, "tails").standard_t(3, len(case)))
 
 
-def unseen(seed=0):
-    """Designs that played no part in the development of `stacked`."""
+def designs(seed=0):
+    """Real covariates and outcomes with planted effects, and some synthetic designs."""
     cps = registry().build("data", "cps")
     employed = replace(cps, frame=cps.frame.assign(re78=np.sign(cps.frame["re78"])))
     shapes = ("sine", "linear", "step", "interaction", "learned")

@@ -59,9 +59,11 @@ def bcf(case):
         model, options = BCFModel(), {"random_seed": 1, "num_threads": 1}
         d, y = np.array(case["d"], float), np.array(case["y"], float)
         model.sample(matrix(case), d, y, num_mcmc=500, general_params=options)
-        return model.tau_hat_train.mean(axis=1)
+        draws.append(model.tau_hat_train)
+        return draws[0].mean(axis=1)
 
-    return timed(posterior_mean)
+    draws = []
+    return timed(posterior_mean).assign(std=draws[0].std(axis=1))
 
 
 def seconds(work):

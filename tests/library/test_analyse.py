@@ -35,7 +35,7 @@ def test_both_doors_give_the_same_numbers_and_the_same_folder(folder):
         "study.csv",
         **ROLES,
         cluster="site",
-        estimator=small("causal_forest"),
+        estimator=small("stacked"),
         nuisance=catebench.nuisance_learner("forest", n_trees=50),
         splits=2,
         seed=3,

@@ -18,11 +18,11 @@ SETTINGS = [
 # These have no upper limit, and take null for their usual rule.
 UNBOUNDED = {"seed", "n_jobs", "linear", "second_order", "benefit", "disregard", "poverty_line"}
 SIGNED = {"strength", "average"}
-NULLABLE = {"column_share"}
+NULLABLE = {"column_share", "bins"}
 
 
 def bad_values(key, default):
-    if key == "baseline":
+    if key in ("baseline", "benchmarks", "covariates"):
         return [3]
     if default is None or isinstance(default, str):
         return ["nonsense", *([None, 3] if default else [])]

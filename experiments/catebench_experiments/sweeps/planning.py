@@ -9,7 +9,7 @@ from typing import Any
 
 from catebench.core.errors import InputError, require_choice, unknown
 from catebench.core.paths import shareable
-from catebench.core.registry import LISTED, key_prefix
+from catebench.core.registry import LISTED, key_prefix, registry
 from catebench.core.setting_checks import require_count, require_switch
 from catebench.data.study import Study
 from catebench.evaluation import building
@@ -152,5 +152,16 @@ def _check_typed(typed: set[str], completed: list[Config]) -> None:
         for depth in range(1, len(parts)):
             prefix = ".".join(parts[:depth])
             if prefix in offered and parts[depth] not in offered[prefix]:
+                if prefix in ("estimator", "nuisance"):
+                    _name_owners(prefix, parts[depth])
                 known = [f"{prefix}.{name}" for name in sorted(offered[prefix])]
                 raise unknown("key", f"{prefix}.{parts[depth]}", known)
+
+
+def _name_owners(kind: str, key: str) -> None:
+    built_in = [name for name, one in registry().entries[kind].items() if one.plugin == "builtin"]
+    if owners := [name for name in built_in if key in accepted_keys(kind, name)]:
+        raise InputError(
+            f"Unknown key '{kind}.{key}' for this {kind}. It is a setting of {', '.join(owners)}: "
+            f"choose one, as in {kind}={owners[0]}."
+        )

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,12 @@ def require_numbers(key: str, values: Any, low: float = -math.inf, high: float =
     ):
         limits = "" if high == math.inf else f" from {low:g} to {high:g}"
         raise _refusal(key, values, f"a list of numbers{limits}")
+
+
+def require_names(key: str, value: Any) -> None:
+    """Of columns, or None for the default. The data are needed to find them."""
+    if not isinstance(value, str | Sequence | None):
+        raise _refusal(key, value, "a list of columns")
 
 
 def require_level(key: str, value: Any) -> None:

@@ -101,7 +101,9 @@ class Cell:
 
     def _without_compliers(self) -> Result | None:
         """Under an instrument that moves no one, every estimator would divide noise by noise."""
-        if self.design.is_monte_carlo or (draw := self.draw(0)).sample.take_up is None:
+        if self.design.is_monte_carlo or not (self.study and self.study.instrument):
+            return None
+        if (draw := self.draw(0)).sample.take_up is None:
             return None
         if not (reason := average_effects(draw.sample)["late"].reason):
             return None

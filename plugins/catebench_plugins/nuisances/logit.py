@@ -1,15 +1,13 @@
 """The stepwise logit as a propensity score."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from catebench import InputError, Sample
+from catebench import Sample
 from catebench.core.cache import Arrays
 from catebench.core.fingerprint import fingerprint
-from catebench.core.setting_checks import MAX_TREES, require_count, require_number
+from catebench.core.setting_checks import MAX_TREES, require_count, require_names, require_number
 from catebench.data.columns import find_columns
 from catebench.data.privacy import TOO_FEW, singles_out
 from catebench.fitting.forest_learner import ForestLearner
@@ -39,8 +37,7 @@ class StepwiseLogitLearner(ForestLearner):
 
     def check_settings(self) -> None:
         super().check_settings()
-        if not isinstance(self.baseline, str | Sequence | None):
-            raise InputError(f"nuisance.baseline is {self.baseline!r}. Give a list of columns.")
+        require_names("nuisance.baseline", self.baseline)
         require_number("nuisance.linear", self.linear, 0)
         require_number("nuisance.second_order", self.second_order, 0)
         require_count("nuisance.max_second_order", self.max_second_order, 0, 1000)

@@ -25,10 +25,10 @@ def test_the_quickstart(folder, capsys):
     smaller = ["replications=2", "design.n=300", "design.n_validation=300", "estimator.n_trees=60"]
     assert sweep("experiment=quickstart", *smaller, "bootstrap=19") == 0
     board = pd.read_csv("results/quickstart/leaderboard.csv")
-    assert board.groupby(["estimator", "covariates", "design"]).ngroups == len(board) == 16
+    assert board.groupby(["estimator", "covariates", "design"]).ngroups == len(board) == 18
     assert "catebench ui" in capsys.readouterr().out
     client, runs = mlflow_runs()
-    assert len(runs) == 16
+    assert len(runs) == 18
     for logged in runs:
         stored = json.loads(
             (

@@ -45,7 +45,13 @@ def test_callbacks_see_each_cell_and_its_criterion_and_each_job_has_a_log(folder
 
 
 def test_interpolations_resolve_and_may_name_a_default(capsys):
-    typed = ["design=nie_wager_a", "out=r/${now:%Y}", "+leaf=7", "estimator.min_leaf=${leaf}"]
+    typed = [
+        "design=nie_wager_a",
+        "out=r/${now:%Y}",
+        "+leaf=7",
+        "estimator=causal_forest",
+        "estimator.min_leaf=${leaf}",
+    ]
     typed.append("design.n_validation=${design.n}")
     (raw,), (cell,) = shown(capsys, *typed), shown(capsys, *typed, "--resolve")
     assert (raw["out"], raw["estimator"]["min_leaf"]) == ("r/${now:%Y}", "${leaf}")
@@ -55,7 +61,7 @@ def test_interpolations_resolve_and_may_name_a_default(capsys):
 
 def test_a_deleted_key_returns_to_its_default_and_an_experiment_may_be_added(capsys):
     cells = shown(capsys, "+experiment=quickstart", "~design.strength", "~analyses")
-    assert len(cells) == 16 and cells[0]["design"]["n"] == 2000
+    assert len(cells) == 18 and cells[0]["design"]["n"] == 2000
     assert cells[0]["design"]["strength"] == 0.25 and "heterogeneity" in cells[0]["analyses"]
 
 

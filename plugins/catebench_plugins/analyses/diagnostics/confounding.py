@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from catebench import Analysis, Estimate, Findings, HeldOut, Sample
-from catebench.core.setting_checks import require_level, require_number
+from catebench.core.setting_checks import require_level, require_names, require_number
 from catebench.data.columns import find_columns
 from catebench.display.drawing import BLUE, GREY, ORANGE, Figure, intervals, short, wrapped
 from catebench.inference.confounding import Confounding, strength
@@ -43,6 +43,7 @@ class Sensitivity(Analysis):
         self.level = level
 
     def check_settings(self) -> None:
+        require_names("analysis.sensitivity.benchmarks", self.benchmarks)
         require_level("analysis.sensitivity.level", self.level)
         require_number("analysis.sensitivity.outcome_share", self.outcome_share, 0, 1)
         require_number("analysis.sensitivity.treatment_share", self.treatment_share, 0, 0.99)

@@ -9,7 +9,13 @@ import pandas as pd
 
 from catebench import Analysis, Findings, HeldOut, Unsupported
 from catebench.contracts.held_out import Split
-from catebench.core.setting_checks import MAX_LEAF, require_count, require_level, require_number
+from catebench.core.setting_checks import (
+    MAX_LEAF,
+    require_count,
+    require_level,
+    require_names,
+    require_number,
+)
 from catebench.data.columns import find_columns
 from catebench.data.privacy import MIN_UNITS
 from catebench.display.drawing import draw_intervals
@@ -55,6 +61,7 @@ class Policy(Analysis):
 
     def check_settings(self) -> None:
         require_count("analysis.policy.depth", self.depth, 1, MAX_DEPTH)
+        require_names("analysis.policy.covariates", self.covariates)
         require_level("analysis.policy.level", self.level)
         for cost in self.cost.values() if isinstance(self.cost, dict) else [self.cost or 0]:
             require_number("analysis.policy.cost", cost, -1e300, 1e300)
