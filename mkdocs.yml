@@ -42,10 +42,12 @@ nav:
   - Your study:
       - data.md
       - clusters.md
+      - arms.md
       - sweeps.md
       - sharing.md
   - Methods:
       - analyses.md
+      - policy.md
       - estimators.md
       - designs.md
       - experiments.md

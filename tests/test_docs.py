@@ -6,6 +6,7 @@ import sys
 import types
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from catebench.core.registry import Registry, registry
@@ -62,6 +63,15 @@ def test_the_tutorial_shows_what_it_prints(folder, monkeypatch):
     page = ROOT / "docs" / "tutorial.md"
     headline = str(follow(page, folder, monkeypatch).result).splitlines()[2]
     assert headline.startswith("The average effect is") and headline in page.read_text()
+
+
+@pytest.mark.slow
+def test_the_examples_of_policies_and_instruments_run(folder, monkeypatch):
+    registry().build("data", "nsw").frame.head(9).to_csv("applicants.csv", index=False)
+    for name in ("policy", "arms"):
+        follow(ROOT / "docs" / f"{name}.md", folder, monkeypatch)
+    assert len(pd.read_csv(next(folder.glob("results/nsw/*/effects-applicants.csv")))) == 9
+    assert 9 < stored_metrics("results/401ksubs").popitem()[1]["late"] < 14
 
 
 @pytest.mark.parametrize("name", ["jobs-first", "college"])

@@ -31,6 +31,15 @@ ROLES = {
 }
 ESTIMATORS = ["stacked", "causal_forest", "random_forest", "x_learner", "r_learner"]
 ESTIMATORS += ["tree", "causal_tree", "local_constant", "constant"]
+PICTURES = ["group_effects", "toc", "effects", "strata", "balance", "overlap", "subgroup_effects"]
+PICTURES += [
+    "curves",
+    "profiles",
+    "drivers",
+    "sensitivity_benchmarks",
+    "policy_tree",
+    "policy_value",
+]
 INTERVAL = ["estimate", "se", "lower", "upper"]
 
 
@@ -60,15 +69,32 @@ def show(name: str, table: pd.DataFrame) -> None:
 
 
 def one_study(frame: pd.DataFrame) -> None:
-    analyses = ["heterogeneity", "strata", "effects", "model", "matching", "nuisances"]
+    analyses = [
+        "heterogeneity",
+        "strata",
+        "effects",
+        "matching",
+        "nuisances",
+        "subgroups",
+        "curves",
+    ]
+    analyses += [
+        "profiles",
+        "drivers",
+        "sensitivity",
+        catebench.plugin("analysis", "policy", cost=6),
+    ]
     result = catebench.analyse(frame, **ROLES, analyses=analyses)
     insert("summary", "```text\n" + str(result).partition("\n\n.tables")[0] + "\n```")
     show("averages", result.tables["averages"][["estimand", *INTERVAL, "identified"]])
     show("heterogeneity", result.tables["heterogeneity"])
     show("group_tests", result.tables["group_tests"][["test", *INTERVAL, "p"]])
     show("projection", result.tables["projection"][["term", *INTERVAL]])
-    for name in ("group_effects", "toc", "effects", "importances", "strata", "balance", "overlap"):
+    for name in PICTURES:
         save(name, result.figure(name))
+    forest = catebench.analyse(frame, **ROLES, estimator="causal_forest", analyses=["model"])
+    save("importances", forest.figure("importances"))
+    built_in(registry().build("data", "401ksubs"), ["compliers"], estimator="constant", analyses=[])
 
 
 def estimators(frame: pd.DataFrame) -> None:
@@ -100,6 +126,7 @@ def built_in(study: catebench.Study, figures: list[str], **options: object) -> N
 def distributions() -> None:
     curves = ["percentiles", "sorted_effects", "quantile_effects"]
     options = {"analyses": [*curves, "ks"], "bootstrap": 99, "refit_trees": 100}
+    options |= {"estimator": "causal_forest", "nuisance": "forest"}
     built_in(registry().build("data", "nsw"), [*curves, "distributions"], **options)
 
 
