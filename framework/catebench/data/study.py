@@ -1,6 +1,7 @@
 """A data set as a plugin hands it over: a frame, the roles of its columns, and its labels."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 
 from catebench.core.errors import InputError, require_choice, unknown
 from catebench.core.fingerprint import fingerprint
-from catebench.data.columns import Names, as_numbers, find_column, find_columns, listed, plain_name
+from catebench.data.columns import Names, as_numbers, find_column, find_columns, listed
 from catebench.data.conditions import condition_columns, satisfied
 from catebench.data.roles import find_covariates, find_roles, outcome_columns
 from catebench.data.sample import RowsLeftOut, Sample
@@ -86,13 +87,25 @@ class Study:
         """The sample over all covariates. Building it checks everything that was declared."""
         sample = self.sample_of(self.roles["outcome"])
         self.true_effects(sample)
-        _ = self.line_values, self._subgroups, self.curve_columns(sample), self.other_samples
+        _ = (
+            self.line_values,
+            self._subgroups,
+            self._names,
+            self.curve_columns(sample),
+            self.other_samples,
+        )
         return sample
 
     @cached_property
     def other_samples(self) -> dict[Any, Sample]:
         """One for each further outcome, of the rows that have it."""
-        return {name: self.sample_of(name) for name in outcome_columns(self.roles)[1:]}
+        samples = {}
+        for name in outcome_columns(self.roles)[1:]:
+            try:
+                samples[name] = self.sample_of(name)
+            except InputError as error:
+                raise InputError(f"With the outcome '{name}': {error.args[0]}") from None
+        return samples
 
     def sample_of(self, outcome: Any) -> Sample:
         roles, covariates = self.roles, self.covariate_set("all")
@@ -176,14 +189,17 @@ class Study:
 
     def name_of(self, column: Any) -> str:
         """A column's name for readers."""
-        return self.column_labels.get(column) or str(column)
+        return self._names.get(column, str(column))
 
     @cached_property
-    def column_labels(self) -> dict[Any, str]:
-        """`labels`, by the frame's own names. One for a column that was not read is passed over."""
-        columns = {plain_name(column): column for column in self.frame.columns}
-        named = {columns.get(plain_name(name)): text for name, text in self.labels.items()}
-        return {column: " ".join(str(text).split()) for column, text in named.items() if column}
+    def _names(self) -> dict[Any, str]:
+        """Columns that share a label are told apart by their own names."""
+        names = {column: str(column) for column in self.frame.columns}
+        for name, text in self.labels.items():
+            column = name if name in names else find_column(names, name, "column in data.labels:")
+            names[column] = " ".join(str(text or "").split()) or names[column]
+        counts = Counter(names.values())
+        return {c: t if counts[t] == 1 or t == str(c) else f"{t} ({c})" for c, t in names.items()}
 
     @property
     def sign(self) -> int:

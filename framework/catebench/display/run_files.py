@@ -12,6 +12,7 @@ import yaml
 
 from catebench.display import tables
 from catebench.evaluation.result import Result
+from catebench.results.csv_text import as_csv
 
 
 def run_files(result: Result) -> tuple[dict[str, bytes], dict[str, str], list[str]]:
@@ -45,7 +46,7 @@ def run_files(result: Result) -> tuple[dict[str, bytes], dict[str, str], list[st
     files["losses.npy"] = losses.getvalue()
     files["metrics.json"] = json.dumps(finite_metrics(result), indent=1).encode()
     if result.predictions is not None:
-        files["cate.csv"] = result.predictions.to_csv(index=False).encode()
+        files["cate.csv"] = as_csv(result.predictions).encode()
     if result.traceback:
         files["traceback.txt"] = result.traceback.encode(errors="backslashreplace")
     return files, captions, figures

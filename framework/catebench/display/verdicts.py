@@ -10,8 +10,8 @@ from catebench.results.labels import run_title
 from catebench.results.standings import criterion
 from catebench.results.stored import StoredRun
 
-# This one runs unasked, and many estimators have no tables. The run's own note still says so.
-_NOT_NEWS = "The analysis 'model' does not apply."
+# These run unasked, and often have nothing to show. The run's own note still says so.
+_NOT_NEWS = tuple(f"The analysis '{name}' does not apply." for name in ("model", "curves"))
 
 
 def heading(runs: list[StoredRun]) -> str:
@@ -69,7 +69,7 @@ def verdict(runs: list[StoredRun], board: pd.DataFrame) -> list[str]:
         lines += headline.inference_sentences(finished)
     else:
         lines += headline.effect_sentences(finished)
-    if len(finished) > 1:
+    if len(finished) > 1 and pd.notna(best.get("fit_seconds")):
         tied = [
             row["name"]
             for _, row in finished[1:].iterrows()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from catebench.core.errors import InputError, require_choice, unknown
 from catebench.data import levels
-from catebench.data.columns import listed, plain_name
+from catebench.data.columns import find_column, listed, plain_name
 from catebench.data.schema import Schema
 from catebench.data.study import Study
 from catebench.files.cleaning import Cleaning
@@ -50,8 +50,11 @@ def load_study(path: Any = None, **keys: Any) -> Study:
     source = _open(options, settings)
     _ = Study(pd.DataFrame(columns=source.names), **settings).roles  # It names what is lacking.
     cleaning = _cleaned(source, options, settings, with_spare=source.is_small)
-    study = Study(_frame(source, cleaning), **settings | cleaning.arms)
-    return replace(study, labels=cleaning.table.variable_labels | study.column_labels)
+    frame, labels = _frame(source, cleaning), dict(cleaning.table.variable_labels)
+    for name, text in settings.get("labels", {}).items():
+        labels[find_column(source.names, name, "column in data.labels:")] = text
+    settings["labels"] = {name: text for name, text in labels.items() if name in frame}
+    return Study(frame, **settings | cleaning.arms)
 
 
 def read(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from catebench.contracts.analysis import Analysis
 from catebench.core.errors import InputError, Unsupported
 from catebench.core.registry import registry
 from catebench.data.columns import find_column
@@ -47,12 +48,14 @@ def effects_for(settings: CellSettings, fit: Fit, frame: Any) -> pd.DataFrame:
         )
     if not sample.arms:
         table["treat"] = 1 * (study.sign * table["cate"] > 0)
-    analyses, held_out = list(settings.cell().analyses), fit.held_out()
+    analyses = [
+        one for one in settings.cell().analyses if type(one).predict is not Analysis.predict
+    ]
     if sample.arms and "policy" not in settings["analyses"]:
         analyses.append(registry().build("analysis", "policy", depth=1))
     for analysis in analyses:
         with suppress(Unsupported):
-            table = table.assign(**analysis.predict(held_out, x))
+            table = table.assign(**analysis.predict(fit.held_out(), x))
     if count := (notes != "").sum():
         warnings.warn(
             f"Unlike the study's rows: {count:,} of the new. See their note.", stacklevel=4

@@ -127,7 +127,8 @@ class Search:
         n_lanes: int,
         prefix: str = "",
     ) -> None:
-        check_size(*codes.shape, codes.shape[1], depth, n_lanes, prefix)
+        columns = int(np.maximum(schema.levels, 1).sum())
+        check_size(len(codes), columns, columns, depth, n_lanes, prefix)
         for count in [bins] if bins else BINS:
             found = list(ladders(schema, codes, count))
             self._cuts = [cut for cuts, _ in found for cut in cuts]

@@ -73,12 +73,11 @@ def covariate_columns(sample: Sample, name_of: Callable[[Any], str] = str) -> pd
     """The controls that may be shared, as numbers with a dummy per level and NaN for missing."""
     columns = {}
     for name, column in shareable_covariates(sample.controls, sample.cluster).items():
-        name = name_of(name) if name_of(name) not in columns else f"{name_of(name)} ({name})"
         if pd.api.types.is_numeric_dtype(column):
-            columns[name] = column
+            columns[name_of(name)] = column
         else:
             dummies = pd.get_dummies(column, dtype=float).mask(column.isna())
-            columns |= {f"{name}={level}": dummy for level, dummy in dummies.items()}
+            columns |= {f"{name_of(name)}={level}": dummy for level, dummy in dummies.items()}
     return pd.DataFrame(columns, index=sample.controls.index)
 
 

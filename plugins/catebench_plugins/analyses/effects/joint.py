@@ -9,6 +9,7 @@ import pandas as pd
 from catebench import Analysis, Estimate, Findings, HeldOut, Sample
 from catebench.core.setting_checks import require_level
 from catebench.display.drawing import Figure, intervals, wrapped
+from catebench.display.tables import cell_text
 from catebench.inference.arms import arm_scores
 from catebench.inference.attrition import Attrition
 from catebench.inference.estimands import leading_estimand
@@ -61,7 +62,12 @@ class JointEffects(Analysis):
                     f"since they share their controls. {_HOLM}"
                 )
                 findings.add("arm_contrasts", with_holm(contrasts), caption)
-                findings.notes.append("Tables that name no arm pool the treated arms.")
+                own = effects[effects["outcome"] == effects["outcome"][0]]
+                shown = [f"{r.arm}: {_with_error(r.estimate, r.se)}" for r in own.itertuples()]
+                findings.notes.append(
+                    "The average effect, and every table that names no arm, pools the treated "
+                    f"arms. By arm, with standard errors: {'; '.join(shown)}."
+                )
         return findings
 
     def _arms(self, sample: Sample) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -76,6 +82,10 @@ class JointEffects(Analysis):
             difference = _difference(known[second], known[first]).row(self.level)
             rows.append({"arm": second, "less": first, **difference, "covariance": covariance})
         return estimates_table(effects, "arm", self.level), pd.DataFrame(rows)
+
+
+def _with_error(estimate: float, se: float) -> str:
+    return f"{cell_text(estimate)} ({cell_text(se)})" if pd.notna(se) else "not estimable"
 
 
 def _samples(held_out: HeldOut) -> Iterator[tuple[str, Sample]]:

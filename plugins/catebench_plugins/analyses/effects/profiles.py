@@ -113,17 +113,15 @@ def _telling(
     """The columns in which the groups differ most, of those that describe enough units in each."""
     bottom, top = (np.mean([one.factor for one in side], axis=0) for side in sides)
     members = [one.factor * score.mass > 0 for side in sides for one in side]
-    known = columns.notna().mul(score.population, axis=0)
-    centred = columns - columns.fillna(0).mul(known).sum() / known.sum()
-    gap = (
-        centred.fillna(0).mul(score.population * (top - bottom), axis=0).sum() / columns.std()
-    ).abs()
-    chosen = (
-        gap.replace(np.inf, np.nan)
-        .dropna()
-        .sort_values(ascending=False, kind="stable")
-        .index[:MAX_TERMS]
-    )
+
+    def gap(values: np.ndarray) -> float:
+        weight = score.population * ~np.isnan(values)
+        if not (weight.any() and (spread := _spread(values, score))):
+            return 0.0
+        values = np.nan_to_num(values)
+        return abs((weight * (top - bottom)) @ (values - weighted_mean(values, weight))) / spread
+
+    chosen = sorted(columns, key=lambda name: -gap(columns[name].to_numpy()))[:MAX_TERMS]
 
     def is_shareable(values: np.ndarray) -> bool:
         if not all((~np.isnan(values[rows])).any() for rows in members) or not _spread(
