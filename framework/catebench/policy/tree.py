@@ -108,7 +108,7 @@ def policy_tree(
     if not np.isfinite(rewards).all():
         raise InputError("rewards holds missing or infinite values. Drop those rows.")
     lanes = rewards.shape[1] - (min_leaf == 1)
-    check_size(*frame.shape, frame.shape[1], depth, lanes)
+    check_size(len(frame), frame.shape[1], frame.shape[1], depth, lanes)
     schema = Schema.of(frame)
     search = Search(schema, schema.codes(frame), depth, bins, lanes)
     with threads(None):
