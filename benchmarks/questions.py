@@ -20,6 +20,8 @@ from catebench.core.parallel import threads
 from catebench.core.randomness import generator
 from catebench.fitting.fit import Fit
 from catebench.fitting.splits import Splits
+from catebench.inference.constant_effect import evidence
+from catebench.inference.terms import covariate_terms
 
 STUDIES = ["nsw", "cps_dummies", "wealth_lopsided", "htv_weighted", "wealth_clustered"]
 STUDIES += ["cps_blocked", "nsw_pairs", "few_clusters"]
@@ -70,6 +72,10 @@ def who_gains(frame, roles, effect, seed):
             covers(drivers, 0).mean(),
             rejects(drivers, "p_holm"),
         )
+
+    declared = held.study.baseline_subgroups(held.sample)
+    tests = evidence(held.sample, held.splits, covariate_terms(held.sample), declared)
+    found["headline test"] = rejects(tests[-1:])
 
     # At this cost no rule gains anything over any other.
     value = tables("policy", held, cost=effect, bins=16)["policy_value"]

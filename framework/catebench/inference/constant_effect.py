@@ -18,7 +18,7 @@ from catebench.data.partitions import declared_strata
 from catebench.data.sample import Sample
 from catebench.fitting.variances import relative_variances
 from catebench.inference.estimands import ESTIMANDS
-from catebench.inference.estimate import joint_p, pooled, thin_arm
+from catebench.inference.estimate import pooled, thin_arm
 from catebench.inference.groups import imbalance
 from catebench.inference.scores import Score
 from catebench.inference.targeting import Ranking
@@ -49,8 +49,7 @@ def evidence(
     tests: dict[str, dict[str, float]] = {source: {} for source in SOURCES}
     tests[PREDICTIONS][""] = _of_predictions(score, splits)
     for source, name, features in _features(sample, score, terms, subgroups):
-        slopes = [score.slope(feature) for feature in features]
-        tests[source][name] = slopes[0].p if len(slopes) == 1 else joint_p([slopes])
+        tests[source][name] = score.unrelated_p(features)
     for covariate in sample.schema.covariates:
         if len(covariate.levels or ()) > _FEW_LEVELS:
             level = sample.x[covariate.name].cat.codes.to_numpy() + 1

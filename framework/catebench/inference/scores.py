@@ -1,6 +1,6 @@
 """A linear score, and the averages, contrasts and projections that any score has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from catebench.inference.estimate import Estimate
+from catebench.inference.estimate import Estimate, joint_p
 from catebench.stats.averages import independent_columns
 from catebench.stats.ridge import standardised
 from catebench.stats.small_samples import cluster_correlation, degrees_of_freedom, unshrunk_sums
@@ -49,6 +49,17 @@ class Score:
         """The covariance of the effect with a feature, with its error if the effect is constant."""
         centred = feature - np.average(feature, weights=self.population)
         return self.combination(centred * (feature != feature[0]).any() / self.population.sum())
+
+    def unrelated_p(self, features: Sequence[np.ndarray]) -> float:
+        """The joint test that the effect covaries with none of the features.
+
+        One that the others determine, such as the last of some strata, would add only rounding.
+        """
+        if len(features) == 1:
+            return self.slope(features[0]).p
+        design = np.column_stack([np.ones(len(self.values)), *features])
+        kept = independent_columns(design * np.sqrt(self.population)[:, None])[1:]
+        return joint_p([[self.slope(design[:, column]) for column in kept]]) if kept else np.nan
 
     def combination(self, factor: Any, residual: np.ndarray | None = None) -> Estimate:
         """The sum of the weighted values times a `factor` that their own outcomes do not move."""

@@ -10,7 +10,7 @@ from catebench import Analysis, Estimate, Findings, HeldOut, Sample
 from catebench.core.setting_checks import require_level
 from catebench.display.drawing import draw_intervals
 from catebench.inference.estimands import leading_estimand
-from catebench.inference.estimate import estimates_table, joint_p, with_holm
+from catebench.inference.estimate import estimates_table, with_holm
 from catebench.inference.groups import NAMED, Group, declared_groups
 
 MAX_PAIRED = 6  # groups of one family; more are compared with the rest only
@@ -90,7 +90,7 @@ def _differences(
 def _all_equal_p(sample: Sample, effects: dict[Group, Estimate], overlap: bool) -> float:
     """The errors are those under equal effects, which small groups know far better."""
     score = leading_estimand(sample).score(sample)
-    if not overlap and effects:
-        kept = np.any([group.rows for group in effects], axis=0)
-        return joint_p([[score.take(kept).slope(1.0 * group.rows[kept]) for group in effects]])
-    return joint_p([[score.slope(1.0 * group.rows) for group in effects]]) if effects else np.nan
+    if not effects:
+        return np.nan
+    kept = slice(None) if overlap else np.any([group.rows for group in effects], axis=0)
+    return score.take(kept).unrelated_p([1.0 * group.rows[kept] for group in effects])

@@ -3,6 +3,7 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.stats.multitest import multipletests
 
+from catebench.fitting.forest_learner import ForestLearner
 from helpers import panel, quickly, sample_of, small, trial
 
 
@@ -46,3 +47,16 @@ def test_a_cell_of_local_constant_has_the_error_of_a_difference_in_means():
     expected = np.sqrt((arms.var() / arms.size()).sum())
     assert model.predict_std(frame[frame["a"] > 0]) == pytest.approx(expected)
     assert model.details()["cells"]["se"].iloc[1] == pytest.approx(expected)
+
+
+def test_the_joint_test_of_strata_holds_where_one_is_far_noisier():
+    def p(seed):
+        frame = trial(300, seed)
+        frame["y"] = np.exp(2 * frame["b"].clip(-2, 2) + frame["c"]) * np.sign(frame["c"] + 0.1)
+        options = {"estimator": "constant", "propensity": 0.5, "nuisance": ForestLearner(10)}
+        found = quickly(
+            frame, ["subgroups"], strata={"b": "terciles"}, skip_checks="all", **options
+        )
+        return found.metrics["subgroups_equal_p"]
+
+    assert np.mean([p(seed) < 0.05 for seed in range(40)]) <= 0.1
