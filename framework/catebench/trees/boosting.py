@@ -7,7 +7,7 @@ from catebench.trees.binning import Bins
 from catebench.trees.cuts import room_for_cuts
 from catebench.trees.growing import Candidates, grow
 from catebench.trees.histograms import histograms
-from catebench.trees.jit import kernel
+from catebench.trees.jit import announce, kernel
 from catebench.trees.rules import MEAN, Data, Rule, with_lanes
 from catebench.trees.shuffling import shuffle_front
 from catebench.trees.tree import find_leaves
@@ -23,6 +23,7 @@ class Booster:
     def __init__(
         self, bins: Bins, response: np.ndarray, weight: np.ndarray, leaf: int, depth: int, seed: int
     ) -> None:
+        announce(_boost)
         self._bins, self._state = bins, np.array([seed], np.uint64)
         self._size = min(len(weight) // 2 + 1, MOST_GROWING)
         self._rule = Rule(MEAN, max(leaf * self._size // len(weight), 1), max_depth=depth)

@@ -3,6 +3,8 @@
 import numpy as np
 
 from catebench.trees.bagging import add_spreads
+from catebench.trees.binning import Binning
+from catebench.trees.boosting import Booster
 from catebench.trees.forest import Forest, ForestSettings
 from catebench.trees.jit import is_compiled
 from catebench.trees.pruning import PrunedTree
@@ -16,6 +18,7 @@ def warm_up() -> None:
     matrix, levels = np.column_stack([rows, rows % 3]).astype(float), np.zeros(2, dtype=int)
     target = Mean(rows / 40, np.ones(40))
     PrunedTree(matrix, levels, Rule(MEAN), target, target, rows % 2, rows)
+    Booster(Binning(matrix, levels).bin(matrix), rows / 40, np.ones(40), 2, 2, 0).advance(1, 0.1)
     forest = Forest(matrix, levels, target, rows, ForestSettings(50), seed=0)
     forest.importances()
     forest.predict_std(matrix)

@@ -37,20 +37,15 @@ class Options:
         ]
         self.population = self.scores[0].population
 
-    def value(self, chances: np.ndarray, judged: np.ndarray, overall: np.ndarray) -> Any:
-        """The net gain per unit of giving each row its `chances`, which sum to zero over the judged
-        rows, and everyone the chances `overall`."""
-        own = chances * judged[:, None] / (self.population @ judged)
-        factors = own + overall / self.population.sum()
-        values, residual, noise = (
-            sum(f * getattr(score, part) for f, score in zip(factors.T, self.scores, strict=True))
-            for part in ("values", "residual", "noise")
-        )
-        size = np.abs(factors).sum(axis=1)
-        values, residual, noise = (
-            v / np.where(size > 0, size, 1) for v in (values, residual, noise)
-        )
-        return replace(self.scores[0], values=values, noise=noise).combination(size, residual)
+    @property
+    def rivals(self) -> dict[str, np.ndarray]:
+        """The rules that give everyone the same."""
+        names = [f"everyone in {name}" for name in self.names[1:]]
+        names = [
+            "treating no one",
+            *(names if self._held_out.sample.arms else ["treating everyone"]),
+        ]
+        return dict(zip(names, np.eye(len(names))[:, 1:], strict=True))
 
     def sequential(self, split: Split) -> np.ndarray:
         """The predicted net gains of a split's judged rows."""

@@ -1,6 +1,5 @@
 """A rule for whom to treat, and its value on rows that did not choose it."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -21,13 +20,12 @@ from catebench.data.privacy import MIN_UNITS
 from catebench.display.drawing import draw_intervals
 from catebench.fitting.splits import N_STAGES
 from catebench.inference.estimands import leading_estimand
-from catebench.inference.estimate import Estimate, estimates_table, pooled
+from catebench.inference.estimate import pooled
 from catebench.policy.tree import MAX_DEPTH, PolicyTree, Search
 from catebench_plugins.analyses.policy.options import Options
 from catebench_plugins.analyses.policy.rules import Rewards, Threshold, best_tree
+from catebench_plugins.analyses.policy.valuing import AT_RANDOM, Choices
 from catebench_plugins.analyses.trees.tree_drawing import draw_policy_tree
-
-TREE, PREDICTIONS = "tree", "predictions"
 
 
 class Policy(Analysis):
@@ -78,16 +76,17 @@ class Policy(Analysis):
             raise Unsupported("With several arms it needs design=observed.")
         options = Options(held_out, self.cost)
         tree = self._tree(held_out, options, np.ones(len(sample), bool))
-        by_split = [dict(self._values(held_out, options, s)) for s in held_out.splits_or_fixed]
-        found = {key: pooled([one[key][1] for one in by_split]) for key in by_split[0]}
-        table = estimates_table(dict(enumerate(found.values())), "rule", self.level)
-        table["rule"] = [rule for rule, _ in found]
-        table.insert(1, "against", [rival for _, rival in found])
-        table.insert(
-            2, "share_treated", [np.mean([one[key][0] for one in by_split]) for key in found]
-        )
-        for rule in (TREE, PREDICTIONS):
-            findings.metrics |= found[rule, "at random"].metrics(f"policy_{rule}_gain", "se", "p")
+        rows = []
+        for rule, choose in {"tree": self._by_tree, "predictions": self._by_predictions}.items():
+            by_split = [choose(held_out, options, split) for split in held_out.splits_or_fixed]
+            share = np.mean([one.shares(options.population).sum() for one in by_split])
+            gains = [one.gains(options.scores, options.rivals) for one in by_split]
+            found = {rival: pooled([one[rival] for one in gains]) for rival in gains[0]}
+            findings.metrics |= found[AT_RANDOM].metrics(f"policy_{rule}_gain", "se", "p")
+            for rival, gain in found.items():
+                rows.append(
+                    {"rule": rule, "against": rival, "share_treated": share} | gain.row(self.level)
+                )
         whose = leading_estimand(sample).words.removeprefix("average effect").strip()
         terms = [f"net of a cost of {self.cost}"] * bool(self.cost)
         terms += [f"with at most {self.budget:.0%} treated"] if self.budget else []
@@ -104,7 +103,7 @@ class Policy(Analysis):
             xlabel=f"Gain in {study.label}" + ", where lower is better" * (study.sign < 0),
             joint=" against ",
         )
-        findings.add("policy_value", table, caption, draw)
+        findings.add("policy_value", pd.DataFrame(rows), caption, draw)
 
         caption = (
             f"The best tree of depth {self.depth} or less on all the data. It was chosen to look "
@@ -143,47 +142,23 @@ class Policy(Analysis):
             search, Rewards(gains, options.population[rows] + 1e-12, sizes), least, self.budget
         )
 
-    def _values(
-        self, held_out: HeldOut, options: Options, split: Split
-    ) -> Iterator[tuple[tuple[str, str], tuple[float, Estimate]]]:
-        """By rule and rival: the share treated, and the gain."""
-        sample, weight, count = held_out.sample, options.population, len(options.scores)
-        gains, by_predictions = options.sequential(split), np.zeros((len(sample), count))
+    def _by_tree(self, held_out: HeldOut, options: Options, split: Split) -> Choices:
+        sample, fold = held_out.sample, split.fold
+        if fold.min() >= 0:  # A validation sample has no rows to learn from yet.
+            fold = np.where(sample.folds(N_STAGES) > 0, sample.folds(N_STAGES), -1)
+        actions = np.zeros(len(sample), int)
+        for held in np.unique(fold[fold >= 0]):
+            tree = self._tree(held_out, options, fold < held)
+            actions[fold == held] = tree.predict(sample.x[fold == held])
+        return Choices(np.eye(len(options.names))[actions, 1:], fold)
+
+    def _by_predictions(self, held_out: HeldOut, options: Options, split: Split) -> Choices:
+        gains, weight = options.sequential(split), options.population + 1e-12
+        chances = np.zeros_like(gains)
         for held in np.unique(split.fold[split.fold >= 0]):
             rows = split.fold == held
-            by_predictions[rows] = Threshold.within(self.budget, gains[rows], weight[rows] + 1e-12)(
-                gains[rows]
-            )
-        fold = (
-            split.fold
-            if split.fold.min() < 0
-            else sample.folds(N_STAGES) - (sample.folds(N_STAGES) == 0)
-        )
-        by_tree = np.zeros((len(sample), count))
-        for held in np.unique(fold[fold >= 0]):
-            actions = self._tree(held_out, options, fold < held).predict(sample.x[fold == held])
-            by_tree[fold == held] = np.eye(count + 1)[actions, 1:]
-
-        rivals = {"treating no one": np.zeros(count)}
-        for name, arm in zip(options.names[1:], np.eye(count), strict=True):
-            rivals[f"everyone in {name}" if sample.arms else "treating everyone"] = arm
-        for rule, chances, own in [
-            (TREE, by_tree, fold),
-            (PREDICTIONS, by_predictions, split.fold),
-        ]:
-            excess, judged = np.zeros_like(chances), own >= 0
-            for held in np.unique(own[judged]):
-                rows = own == held
-                excess[rows] = chances[rows] - np.average(chances[rows], 0, weight[rows] + 1e-12)
-            excess[np.abs(excess) < 1e-9] = 0
-            shares = (
-                np.average(chances, 0, (weight + 1e-12) * judged)
-                if judged.any()
-                else np.zeros(count)
-            )
-            for rival, theirs in (rivals | {"at random": shares}).items():
-                gap = (shares - theirs).round(9)
-                yield (rule, rival), (shares.sum(), options.value(excess, judged, gap))
+            chances[rows] = Threshold.within(self.budget, gains[rows], weight[rows])(gains[rows])
+        return Choices(chances, split.fold)
 
 
 def _nodes(tree: PolicyTree, held_out: HeldOut, options: Options) -> pd.DataFrame:
