@@ -39,7 +39,7 @@ class Votes:
 
     effects: np.ndarray  # by member, in the order of the `prior`, each around its own mean
     apart: np.ndarray  # the T-learner's
-    unsupported: np.ndarray | float  # how far a row is left to the T-learner, from 0 to 1
+    unsupported: np.ndarray  # how far a row is left to the T-learner, from 0 to 1
 
     def blended(self, level: float, shares: np.ndarray) -> np.ndarray:
         mixed = level + np.tensordot(shares, self.effects, 1)
@@ -111,7 +111,7 @@ class Members:
             return fit.by_fold(columns) if fold is None else fit.held_out(columns, fold)
 
         if self._narrowed:
-            effects, propensity = [predict(fit) for fit in self._narrowed], np.zeros(())
+            effects, propensity = [predict(fit) for fit in self._narrowed], np.zeros(1)
         else:
             effects, propensity = self._from_first_stage(predict, fold)
         effects += [*map(predict, self._on_x), predict(self._forests, self._schema.codes(x))]

@@ -111,9 +111,11 @@ class Stacked(CateEstimator):
             noise = by_fold.var(axis=0) * (len(by_fold) - 1 + is_held_out) + self.floor_
             members = np.vstack([votes.effects.mean(axis=1), np.zeros(len(part))])
             gaps = self.level_ + members - by_fold.mean(axis=0)
-            # Where the noise is small, a member that is far off shows its own error.
-            bias = np.minimum(np.average(gaps**2, 0, self._shares_with_constant), 3 * noise)
-            variances.append(noise + bias)
+            bias = np.average(gaps**2, 0, self._shares_with_constant)
+            # Where both arms are seen and the noise is small, a member that is far off shows its
+            # own error. Beyond the overlap, it may be the one that is right.
+            most = 3 * noise + votes.unsupported.mean(axis=0) ** 2 * bias
+            variances.append(noise + np.minimum(bias, most))
         return np.concatenate(variances)
 
     @cached_property
