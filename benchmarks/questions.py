@@ -57,7 +57,7 @@ def rejects(table, column="p"):
 
 def who_gains(frame, roles, effect, seed):
     held, found = held_out(frame, roles, seed), {}
-    own = tables("subgroups", held) | tables("curves", held) | tables("drivers", held)
+    own = tables("subgroups", held) | tables("curves", held)
     found["subgroups"] = covers(own["subgroup_effects"].dropna(subset="se"), effect).mean()
     if (tests := own.get("subgroup_tests")) is not None:
         is_joint = tests["se"].isna()
@@ -67,11 +67,6 @@ def who_gains(frame, roles, effect, seed):
         )
     if (curves := own.get("curves")) is not None:
         found["bands"] = covers(curves, effect).groupby(curves["covariate"]).all().mean()
-    if (drivers := own.get("drivers")) is not None:
-        found["drivers"], found["drivers test"] = (
-            covers(drivers, 0).mean(),
-            rejects(drivers, "p_holm"),
-        )
 
     declared = held.study.baseline_subgroups(held.sample)
     tests = evidence(held.sample, held.splits, covariate_terms(held.sample), declared)
@@ -82,13 +77,20 @@ def who_gains(frame, roles, effect, seed):
     found["policy"] = covers(value, 0).mean()
     found["policy gain test"] = (value.query("against == 'at random'")["lower"] > 0).mean()
     sample = held.sample
-    cells = catebench.estimator("local_constant").fit(sample).details()["cells"].dropna(subset="se")
-    found["cells"] = ((cells["effect"] - effect).abs() <= 1.96 * cells["se"]).mean()
 
     # Under a fixed ranking, a profile's target is its own mean over the draws.
     fixed = Split(sample.schema.matrix(sample.x)[:, 0], np.zeros(len(sample), int))
     ranked = catebench.HeldOut(held.study, sample, fixed.effects, splits=[fixed])
     return found | {"profile": tables("profiles", ranked).get("profiles")}
+
+
+def drivers_and_cells(frame, roles, effect, seed):
+    held = held_out(frame, roles, seed)
+    cells = catebench.estimator("local_constant").fit(held.sample).details()["cells"]
+    found = {"cells": covers(cells.dropna(subset="se"), effect).mean()}
+    if (table := tables("drivers", held).get("drivers")) is not None:
+        found |= {"drivers": covers(table, 0).mean(), "drivers test": rejects(table, "p_holm")}
+    return found
 
 
 def several_arms(frame, roles, effect, seed):
@@ -100,7 +102,7 @@ def several_arms(frame, roles, effect, seed):
     )
     found = {"arms": covers(own["arms"].dropna(subset="se"), effect).mean()}
     if (contrasts := own.get("arm_contrasts")) is not None:
-        found["arm contrasts"] = covers(contrasts, 0).mean()
+        found["arm contrasts"] = covers(contrasts.dropna(subset="se"), 0).mean()
     return found
 
 
@@ -117,7 +119,7 @@ def instrument(frame, roles, effect, seed):
     return found
 
 
-PARTS = {part.__name__: part for part in (who_gains, several_arms, instrument)}
+PARTS = {part.__name__: part for part in (who_gains, drivers_and_cells, several_arms, instrument)}
 
 
 @threads(1)

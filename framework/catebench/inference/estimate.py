@@ -139,20 +139,20 @@ def thin_arm(treatment: np.ndarray, cluster: np.ndarray) -> str:
     return f"fewer than {MIN_UNITS} {' and '.join(thin)} units" if thin else ""
 
 
-def pooled(estimates: Sequence[Estimate], weights: Any = None) -> Estimate:
+def pooled(estimates: Sequence[Estimate], weights: Any = None, caution: float = 0.5) -> Estimate:
     """The mean over repeated splits of the same data.
 
     However the splits depend on each other, its error is at most their mean error. The clusters'
     influences give a smaller one, in which the covariances count twice: rows that predict others
     in one split are predicted by them in the next. That estimate is too noisy to use alone, so the
-    variance lies halfway between the two.
+    variance lies between the two: by default halfway, and at the first with a `caution` of 1.
     """
     value, se, df = np.array([(one.value, one.se, one.df) for one in estimates]).T
     share = np.ones(len(se)) if weights is None else np.asarray(weights, float)
     share = share / share.sum()
     least, most = share**2 @ se**2, (share @ se) ** 2
     estimated = np.clip(2 * share @ covariance_of(estimates) @ share - least, least, most)
-    error = float(np.sqrt((estimated + most) / 2))
+    error = float(np.sqrt(estimated + caution * (most - estimated)))
     return Estimate(float(share @ value), error, float(df[se > 0].mean()) if error else np.inf)
 
 

@@ -6,13 +6,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from catebench import CateEstimator, Sample
+from catebench import CateEstimator, Estimate, Sample
 from catebench.core.errors import InputError
 from catebench.data.columns import find_column
 from catebench.data.privacy import TOO_FEW, has_small_arm, too_few
-from catebench.stats.averages import mean_with_error
+from catebench.inference.scores import Score
 from catebench.stats.cross_fitting import out_of_fold
 from catebench.stats.strata import Strata, check_rule
+
+_ERRORS = "se", "lower", "upper"
 
 
 class LocalConstant(CateEstimator):
@@ -48,10 +50,11 @@ class LocalConstant(CateEstimator):
         overall = _effect(sample, np.arange(len(sample)))
         members = pd.Series(position).groupby(position).indices.values()
         found = [_effect(sample, rows) if np.ptp(d[rows]) else overall for rows in members]
-        # The last is for cells that were not seen. One with a single unit in an arm shows no noise.
-        self.effects_, errors = np.transpose([*found, overall])
+        self.estimates_ = [*found, overall]  # The last is for cells that were not seen.
+        self.effects_, errors = np.transpose([(one.value, one.se) for one in self.estimates_])
+        # A cell with a single unit in an arm shows no noise of its own.
         sizes = [*(w[rows].sum() for rows in members), w.sum()]
-        self.errors_ = np.where(np.isnan(errors), overall[1] * np.sqrt(w.sum() / sizes), errors)
+        self.errors_ = np.where(np.isnan(errors), overall.se * np.sqrt(w.sum() / sizes), errors)
         return self
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
@@ -78,7 +81,7 @@ class LocalConstant(CateEstimator):
         if len(shown) < len(members):
             rows.append({"cell": "other cells", "note": f"withheld: each has {TOO_FEW}"})
         table = pd.DataFrame(
-            rows, columns=["cell", "n_treated", "n_control", "effect", "se", "note"]
+            rows, columns=["cell", "n_treated", "n_control", "effect", *_ERRORS, "note"]
         )
         return {"cells": table.astype({"n_treated": "Int64", "n_control": "Int64"})}
 
@@ -95,7 +98,7 @@ class LocalConstant(CateEstimator):
             "n_treated": treatment.sum(),
             "n_control": (1 - treatment).sum(),
             "effect": self.effects_[index],
-            "se": self.errors_[index],
+            **{key: self.estimates_[index].row()[key] for key in _ERRORS},
             "note": "" if np.ptp(treatment) else "lacks an arm: the overall effect",
         }
 
@@ -110,20 +113,25 @@ class LocalConstant(CateEstimator):
         return pd.MultiIndex.from_arrays([np.zeros(len(x), dtype=int), *codes])
 
 
-def _effect(sample: Sample, rows: np.ndarray) -> tuple[float, float]:
-    """With its clustered error, which is NaN where an arm has a single cluster."""
-    weight, cluster, d = (
-        sample.weight[rows],
-        pd.factorize(sample.cluster[rows])[0],
-        sample.treatment[rows],
-    )
+def _effect(sample: Sample, rows: np.ndarray) -> Estimate:
+    """Its error is NaN where an arm has a single cluster."""
+    weight, d, y = sample.weight[rows], sample.treatment[rows], sample.outcome[rows]
+    cluster = pd.factorize(sample.cluster[rows])[0]
     if not sample.is_simple_trial:
-        return mean_with_error(sample.dr_score[rows], weight, cluster)
-    means, parts = [], []
-    for arm in (0, 1):
-        share = weight * (d == arm) / (weight @ (d == arm))
-        means.append(share @ sample.outcome[rows])
+        e = sample.propensity[rows]
+        found = Score(
+            sample.dr_score[rows], 1 + 0 * e, (d - e) / (e * (1 - e)), weight, cluster
+        ).average()
+        return found if cluster.any() else Estimate(found.value)
+    shares = np.array([weight * (d == arm) / (weight @ (d == arm)) for arm in (0, 1)])
+    means = shares @ y
+    residual, parts = y - means[d.astype(int)], []
+    for share in shares:
         others = 1 - np.bincount(cluster, share)
-        sums = np.bincount(cluster, share * (sample.outcome[rows] - means[-1]))
-        parts.append(sums / np.sqrt(np.where(others > 1e-9, others, np.nan)))
-    return means[1] - means[0], float(np.linalg.norm(parts[1] - parts[0]))
+        parts.append(
+            np.bincount(cluster, share * residual)
+            / np.sqrt(np.where(others > 1e-9, others, np.nan))
+        )
+    noise = (shares[1] - shares[0]) / weight
+    df = Score(noise * residual, np.ones(len(y)), noise, weight, cluster).average().df
+    return Estimate(means[1] - means[0], float(np.linalg.norm(parts[1] - parts[0])), df)

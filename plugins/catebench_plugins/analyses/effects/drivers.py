@@ -45,7 +45,9 @@ class Drivers(Analysis):
         found = {}
         for (name,), _ in blocks:
             if own := [split[name] for split in by_split if name in split]:
-                found[study.name_of(name)] = pooled(*zip(*own, strict=True))
+                # Where a covariate does not matter, each split follows other noise.
+                estimates, sizes = zip(*own, strict=True)
+                found[study.name_of(name)] = pooled(estimates, sizes, caution=0.2)
         if not found:
             raise Unsupported("The estimator's predictions vary with no covariate.")
         found = dict(sorted(found.items(), key=lambda pair: -pair[1].value))

@@ -79,7 +79,8 @@ class JointEffects(Analysis):
         known, rows = {k: v for k, v in scores.items() if isinstance(v, Score)}, []
         for first, second in combinations(known, 2):
             covariance = covariance_of([effects[first], effects[second]])[0, 1]
-            difference = _difference(known[second], known[first]).row(self.level)
+            found = _difference(known[second], known[first])
+            difference = found.row(self.level) | ({"note": found.note} if found.reason else {})
             rows.append({"arm": second, "less": first, **difference, "covariance": covariance})
         return estimates_table(effects, "arm", self.level), pd.DataFrame(rows)
 
@@ -111,7 +112,7 @@ def _difference(first: Score, second: Score) -> Estimate:
     """Among the rows that could be in either arm."""
     both = first.mass * second.mass
     if not both.any():
-        return Estimate()
+        return Estimate(reason="no block holds both arms")
     values, noise = both * (first.values - second.values), first.noise - second.noise
     return Score(values, both, noise, first.weight, first.cluster).average()
 
