@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/policy_trees.py [--fpt PROGRAM]
 
-PROGRAM is the `fpt` that `make` builds in jcussens/tailoring. Its time includes reading a text file.
+PROGRAM is the `fpt` that `make` builds in jcussens/tailoring. Its time includes reading a file.
 """
 
 import argparse
