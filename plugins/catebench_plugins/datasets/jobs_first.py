@@ -27,6 +27,23 @@ _VARIABLES = [
 BASELINE = ["quarter", "earn_pre7"]
 DECENT = [*BASELINE, "age_group", "education", "children", "youngest", "afdc_pre7", "food_pre7"]
 DECENT += ["any_earn", "any_afdc", "any_food", "education_missing", "children_missing"]
+_LEVELS = {
+    "age_group": ["under 20", "20 to 24", "25 to 34", "35 to 44", "over 44"],
+    "education": ["no degree", "high school", "more than high school"],
+}
+_AMOUNTS = {"earn": "earnings", "afdc": "AFDC benefits", "food": "food stamps"}
+_LABELS = {
+    "jobs_first": "Jobs First",
+    "quarter": "quarter since assignment",
+    "age_group": "age",
+    "youngest": "age of the youngest child",
+    **{f"any_{stem}": f"any earlier {words}" for stem, words in _AMOUNTS.items()},
+    **{
+        f"{stem}_pre{quarter}": f"{words}, quarter -{quarter}"
+        for stem, words in _AMOUNTS.items()
+        for quarter in QUARTERS
+    },
+}
 
 
 def jobs_first(
@@ -60,7 +77,7 @@ def jobs_first(
         {
             "person": raw["pufid"],
             "jobs_first": raw["treatmnt"],
-            "age_group": (raw[_AGES] @ np.arange(1, 6)).replace(0, np.nan),
+            "age_group": (raw[_AGES] @ np.arange(1, 6)).where(raw[_AGES].sum(axis=1) == 1),
             "education": np.select(
                 [raw["higrade"] > 12, raw["hsged"] == 1, raw["nohsged"] == 1], [3, 2, 1], np.nan
             ),
@@ -106,8 +123,12 @@ def poverty_line(children: Any, quarter: np.ndarray) -> np.ndarray:
 def study(panel: pd.DataFrame, title: str, **fields: Any) -> Study:
     roles = ["person", "jobs_first", "earnings", "poverty_line", "poverty_line_extra_child", "tau"]
     everything = DECENT + [name for name in panel if name not in (*roles, *DECENT)]
+    categories = {
+        name: pd.Categorical.from_codes(panel[name].fillna(0).astype(int) - 1, levels)
+        for name, levels in _LEVELS.items()
+    }
     return Study(
-        panel,
+        panel.assign(**categories),
         outcome="earnings",
         treatment="jobs_first",
         covariates=everything,
@@ -123,6 +144,7 @@ def study(panel: pd.DataFrame, title: str, **fields: Any) -> Study:
         },
         lines={"poverty line": "poverty_line"},
         outcome_label="quarterly earnings (US$)",
+        labels={name: text for name, text in _LABELS.items() if name in panel},
         title=title,
         **fields,
     )

@@ -1,5 +1,7 @@
 """A synthetic trial with the moments of Strittmatter (2019), Tables 2, B.1 and B.2."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import gammaincinv, ndtr, ndtri
@@ -44,11 +46,16 @@ _CHOICES = [
 ]
 _MISSING = {"never_married": 0.05, "moves": 0.045, "any_programme": 0.055, "never_worked": 0.03}
 _MISSING |= {"employed": 0.045, "quarters_on_afdc": 0.05, "afdc_as_child": 0.065}
-_WITHOUT_EARNINGS = 0.55
-_ENTRY = 0.06  # the share that the programme draws into work
-# Earnings under Jobs First by earnings under AFDC, both as multiples of the poverty line.
-_EARNINGS = {0: 0.35, 0.3: 0.58, 0.65: 0.65, 0.9: 0.7, 1.03: 0.98, 1.1: 1.01, 1.6: 1.1, 2.1: 2.1}
-_EXPLAINED = 0.55  # of the variance of the latent wish to work, by the covariates
+# Earnings in an ordinary quarter under AFDC, in dollars, by the rank of the wish to work.
+_UNDER_AFDC = {0.565: 0, 0.66: 650, 0.74: 1500, 0.8: 2550, 0.89: 3100, 0.96: 4000, 1: 5400}
+# Jobs First draws this share into work, and pushes the low earners up the same ladder.
+_ENTRY = 0.085
+# Earnings under Jobs First by that rung's earnings, both as multiples of the poverty line.
+_RESPONSE = {0: 0, 0.15: 0.45, 0.3: 0.56, 0.55: 0.58, 0.8: 0.54, 1.3: 0.98, 1.7: 1.35, 2.1: 2.1}
+_WISHES = np.linspace(-5, 11, 1601)
+_LASTING = 0.5  # the share of the unexplained wish to work that a person keeps over the quarters
+# A well-paid job is rare, brief and hard to foresee, and the reform does not touch it.
+_WELL_PAID, _WELL_PAID_LASTING = 0.026, 0.25
 
 
 def jobs_first_synthetic(people: int = 4802, effect: float = 1.0, seed: int = 0) -> Study:
@@ -60,23 +67,24 @@ def jobs_first_synthetic(people: int = 4802, effect: float = 1.0, seed: int = 0)
     require_number("data.effect", effect, 0, 1)
     rng = generator(seed, "jobs_first")
     panel = person_quarters(_people(rng, people))
-    person = panel["person"].to_numpy()
     line = poverty_line(panel["children"].fillna(1), panel["quarter"].to_numpy())
 
-    index, spread = _index(panel) * _EXPLAINED**0.5, (1 - _EXPLAINED) ** 0.5
-    lasting, passing = rng.standard_normal(people)[person], rng.standard_normal(len(panel))
-    wish = index + spread * (lasting + passing) / np.sqrt(2)
-    earnings = _under_afdc(wish) + panel["jobs_first"] * effect * _response(wish, line)
+    def unexplained(kept: float) -> np.ndarray:
+        lasting, passing = rng.standard_normal(people), rng.standard_normal(len(panel))
+        return kept**0.5 * lasting[panel["person"]] + (1 - kept) ** 0.5 * passing
 
-    # The CATE integrates the response over what the covariates leave open.
-    grid, cate = np.linspace(-1, 5, 1201), np.empty(len(panel))
-    nodes = np.linspace(index.min(), index.max(), 200)
-    density = np.diff(ndtr((np.append(grid, 5.005) - 0.0025 - nodes[:, None]) / spread))
-    for value in np.unique(line):
-        rows = line == value
-        cate[rows] = np.interp(index[rows], nodes, (density * _response(grid, value)).sum(axis=1))
-    panel = panel.assign(earnings=earnings.round(), tau=effect * cate)
-    return study(panel, "Synthetic trial shaped like Jobs First", truth="tau", synthetic=True)
+    index = _index(panel)
+    ranks = ndtr(_WISHES - np.quantile(index, np.arange(0.5, 500) / 500)[:, None]).mean(axis=0)
+    rank = np.interp(index + unexplained(_LASTING), _WISHES, ranks)
+    ordinary = _under_afdc(rank) + panel["jobs_first"] * effect * _response(rank, line)
+    chance = ndtr(ndtri(_WELL_PAID) + 0.07 * (index - index.mean()))
+    well_paid = line * (max(_RESPONSE) + rng.exponential(0.62, len(panel)))
+    earnings = np.where(ndtr(unexplained(_WELL_PAID_LASTING)) < chance, well_paid, ordinary)
+    cate = effect * (1 - chance) * _mean_response(index, line, ranks)
+    panel = panel.assign(earnings=earnings.round(), tau=cate)
+    trial = study(panel, "Synthetic trial shaped like Jobs First", truth="tau", synthetic=True)
+    spelt_out = {name: name.replace("_", " ") for name in trial.covariate_set("all")}
+    return replace(trial, labels=spelt_out | trial.labels)
 
 
 def _amounts(latent: np.ndarray, share: float, mean: float, shape: float) -> np.ndarray:
@@ -85,26 +93,37 @@ def _amounts(latent: np.ndarray, share: float, mean: float, shape: float) -> np.
     return gammaincinv(shape, rank) * mean / share / shape
 
 
-def _under_afdc(wish: np.ndarray) -> np.ndarray:
-    return _amounts(wish, 1 - _WITHOUT_EARNINGS, 1125, 1.55)
+def _under_afdc(rank: np.ndarray) -> np.ndarray:
+    return np.interp(rank, list(_UNDER_AFDC), list(_UNDER_AFDC.values()))
 
 
-def _response(wish: np.ndarray, line: np.ndarray | float) -> np.ndarray:
+def _response(rank: np.ndarray, line: np.ndarray | float) -> np.ndarray:
     """Entry into work; gains well below the line; reductions around it; none far above."""
-    enters = (ndtr(wish) > _WITHOUT_EARNINGS - _ENTRY) & (ndtr(wish) <= _WITHOUT_EARNINGS)
-    before = _under_afdc(wish) / line
-    after = np.interp(before, list(_EARNINGS), list(_EARNINGS.values()))
-    change = np.where((before > 0) & (before < max(_EARNINGS)), after - before, 0)
-    return line * np.where(enters, _EARNINGS[0], change)
+    rung = _under_afdc(rank + np.interp(rank, [0.6, 0.8], [_ENTRY, 0])) / line
+    after = np.interp(rung, list(_RESPONSE), list(_RESPONSE.values()))
+    return line * np.where(rung < max(_RESPONSE), after, rung) - _under_afdc(rank)
+
+
+def _mean_response(index: np.ndarray, line: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The response, integrated over what the covariates leave open. `ranks` are of `_WISHES`."""
+    nodes, means = np.linspace(index.min(), index.max(), 200), np.empty(len(index))
+    density, middles = np.diff(ndtr(_WISHES - nodes[:, None])), (ranks[1:] + ranks[:-1]) / 2
+    for value in np.unique(line):
+        rows = line == value
+        means[rows] = np.interp(index[rows], nodes, density @ _response(middles, value))
+    return means
 
 
 def _index(panel: pd.DataFrame) -> np.ndarray:
-    """What the covariates say of the wish to work, as a standard normal score."""
-    past = np.sqrt(panel.filter(like="earn_pre")).mean(axis=1)
-    index = past / 20 + 0.25 * (panel["education"].fillna(2) - 2) + 0.08 * (panel["quarter"] - 4)
-    index += 0.3 * panel["employed"].fillna(0) - 0.2 * panel["any_afdc"]
-    index += 0.02 * panel["youngest"].fillna(4)
-    return ndtri((index.rank().to_numpy() - 0.5) / len(index))
+    """What the covariates say of the wish to work, in standard deviations of the rest.
+
+    Steady workers have older children and a record of work. So, as in the paper, the
+    baseline covariates say little, and the decent ones say most of what can be known.
+    """
+    is_steady = (panel["youngest"] >= 4) & (panel["any_earn"] > 0)
+    recent = np.sqrt(panel[["earn_pre1", "earn_pre2"]]).mean(axis=1)
+    rest = recent / 200 + 0.1 * panel["education"].fillna(2) + 0.04 * panel["quarter"]
+    return np.asarray(2.5 * is_steady + rest)
 
 
 def _people(rng: np.random.Generator, count: int) -> pd.DataFrame:

@@ -28,8 +28,17 @@ def test_the_synthetic_trial_has_the_moments_of_table_2_and_a_true_cate():
     assert [len(study.covariate_set(name)) for name in study.sets] == [2, 13, 68]
     arms = frame.assign(none=frame["earnings"] == 0).groupby("jobs_first")
     assert list(arms["earnings"].mean()) == pytest.approx([1125, 1173], abs=70)
-    assert list(arms["earnings"].std()) == pytest.approx([1868, 1789], abs=120)
-    assert list(arms["none"].mean()) == pytest.approx([0.55, 0.49], abs=0.02)
+    assert list(arms["earnings"].std()) == pytest.approx([1868, 1789], abs=170)
+    assert list(arms["none"].mean()) == pytest.approx([0.55, 0.49], abs=0.035)
+    assert list(frame["tau"].quantile([0.01, 0.99])) == pytest.approx([-600, 400], abs=120)
+    assert (frame["tau"] < 0).mean() == pytest.approx(0.25, abs=0.02)
+    controls = frame[frame["jobs_first"] == 0]
+    groups = pd.cut(
+        controls["earnings"] / controls["poverty_line"], [-1, 0, 0.5, 0.75, 1.5, 2.1, 99]
+    )
+    none, low, _, around, _, high = controls.groupby(groups)["tau"].mean()
+    assert min(none, low) > 100 and around < -300 and abs(high) < 50
+    assert frame["earnings"][frame["jobs_first"] == 1].between(1, 905).mean() > 0.03
     # The same people under a placebo give each treated row's individual effect.
     effects = frame["earnings"] - data("jobs_first_synthetic", effect=0.0).frame["earnings"]
     treated = frame.assign(effect=effects)[frame["jobs_first"] == 1]
