@@ -43,6 +43,7 @@ nav:
       - data.md
       - clusters.md
       - arms.md
+      - report.md
       - sweeps.md
       - sharing.md
   - Methods:

@@ -7,6 +7,7 @@ Each study is a Monte Carlo design, scored by the built-in measure `inference` a
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,11 @@ import catebench
 import hard_studies
 from catebench.core.randomness import derive_seed, generator
 from catebench.core.registry import registry
-from catebench.display.headline import against_constant
+from catebench.display.contest import Contest
 from catebench.evaluation import losses
 from catebench.evaluation.leaderboard import Entrant, leaderboard
 from catebench.fitting.fit import Fit
+from catebench.results.stored import StoredRun
 
 ESTIMATORS = ["stacked", "causal_forest", "random_forest", "tree"]
 
@@ -104,7 +106,8 @@ def against_a_constant(draw, effects):
         Fit(catebench.estimator("constant"), draw).arrays,
     )
     metrics = losses.sample_measures(draw.sample) | losses.fit_measures(draw, own)
-    row = pd.DataFrame([metrics | {"estimator": "", "name": ""}])
+    row = pd.DataFrame([metrics | {"estimator": "", "status": "finished"}])
+    run = StoredRun(Path(), {"is_monte_carlo": False}, metrics, np.empty(0), {"estimator": ""})
     entrants = [
         Entrant(
             {"is_flat": arrays is flat}, "", "finished", "", {}, losses.cluster_losses(draw, arrays)
@@ -112,7 +115,7 @@ def against_a_constant(draw, effects):
         for arrays in (own, flat)
     ]
     return {
-        "beats": "Better" in " ".join(against_constant(row, "score_mse_diff", False)),
+        "beats": bool(Contest([run], row).winners),
         "behind": not leaderboard(entrants).query("is_flat")["tied_with_best"].item(),
     }
 

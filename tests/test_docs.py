@@ -62,7 +62,7 @@ def test_the_readmes_examples_run(folder, monkeypatch):
 def test_the_tutorial_shows_what_it_prints(folder, monkeypatch):
     page = ROOT / "docs" / "tutorial.md"
     headline = str(follow(page, folder, monkeypatch).result).splitlines()[2]
-    assert headline.startswith("The average effect is") and headline in page.read_text()
+    assert headline.startswith("The average effect of") and headline in page.read_text()
 
 
 @pytest.mark.slow

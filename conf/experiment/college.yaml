@@ -12,7 +12,7 @@ estimator:
   split_on_propensity: true
 analyses:
   [descriptives, propensity, matching, strata, workflow, nodes, stability, effects, quartiles,
-   model, heterogeneity, resistance]
+   model, heterogeneity, profiles, resistance]
 
 hydra:
   sweeper:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from catebench.contracts.held_out import HeldOut
     from catebench.contracts.measure import Measure, Replication
     from catebench.contracts.nuisance_learner import NuisanceLearner
+    from catebench.contracts.presentation import Presentation
     from catebench.contracts.regressor import Problem, Regressor
     from catebench.contracts.tree_node import Node
     from catebench.core.registry import nuisance_learner
@@ -51,6 +52,7 @@ __all__ = [
     "Node",
     "NuisanceLearner",
     "PolicyTree",
+    "Presentation",
     "Problem",
     "Regressor",
     "Replication",
@@ -83,6 +85,7 @@ _MODULES = {
     "Node": "contracts.tree_node",
     "NuisanceLearner": "contracts.nuisance_learner",
     "PolicyTree": "policy.tree",
+    "Presentation": "contracts.presentation",
     "Problem": "contracts.regressor",
     "Regressor": "contracts.regressor",
     "Replication": "contracts.measure",

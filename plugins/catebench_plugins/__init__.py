@@ -125,6 +125,7 @@ def catebench_analyses() -> dict[str, str]:
         joint="effects.joint:JointEffects",
         compliers="effects.compliers:ComplierEffects",
         sensitivity="diagnostics.confounding:Sensitivity",
+        definitions="diagnostics.definitions:Definitions",
         policy="policy.targeting_rule:Policy",
         model="diagnostics.model:ModelTables",
         ks="diagnostics.ks:KolmogorovSmirnov",

@@ -1,8 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 
-from catebench.display.headline import effect_sentences
+from catebench.display.headline import cautions
+from catebench.evaluation.subject import Subject
 from catebench.inference.attrition import Attrition
 from helpers import analyse, sample_of, study_of, trial
 
@@ -42,7 +42,7 @@ def test_the_headline_names_the_arm_that_was_lost_and_only_if_they_differ():
     def headline(frame):
         findings = analyse(study_of(frame, propensity=0.5), [], "constant").findings
         assert findings.tables["missing_outcomes"]["missing"][:2].sum() == frame["y"].isna().sum()
-        return " ".join(effect_sentences(pd.DataFrame([findings.metrics])))
+        return " ".join(cautions(findings.metrics, Subject()))
 
     frame = trial(2000)
     said = headline(frame.assign(y=frame["y"].mask((frame["d"] == 0) & (frame["y"] < -0.5))))

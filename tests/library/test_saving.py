@@ -1,6 +1,7 @@
 """A results folder over time: nothing is lost, nothing is stale, and other data do not mix in."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -55,7 +56,7 @@ def test_an_edited_table_stays_and_is_not_taken_for_a_result(folder):
     for name in ("paper/mean.tex", "mean.csv"):
         (run / name).write_text("my edit")
     report = saving.rebuild(Path("out")).report.read_text()
-    assert "changed or removed: mean" in report and "my edit" not in report
+    assert re.search(r"changed or removed: \S+/mean", report) and "my edit" not in report
 
     (changed := trial(100, seed=1)).to_csv("study.csv", index=False)
     saved("study.csv", analyses=[Table])

@@ -18,7 +18,9 @@ def test_a_monte_carlo_opens(folder, capsys):
     expected = pd.read_csv("out/leaderboard.csv")[["estimator", "rank", "gap", "cate_mse"]]
     board = stored.load_sweep(Path("out")).board
     pd.testing.assert_frame_equal(board[expected.columns], expected, check_dtype=False)
-    assert run("report", "out") == 0 and "constant leads" in Path("out/report.html").read_text()
+    assert (
+        run("report", "out") == 0 and "better than constant" in Path("out/report.html").read_text()
+    )
     record = json.loads(Path("out/sweep.json").read_text())
     Path("out/sweep.json").write_text(json.dumps(record | {"format_version": 99}))
     assert run("report", "out") == 2 and "newer catebench" in capsys.readouterr().err
@@ -38,7 +40,7 @@ def test_observed_data_can_be_added_to_and_run_again(folder):
         assert kept.read_bytes() == content
     board = pd.read_csv("out/leaderboard.csv").fillna({"catebench": ""})
     assert board[["catebench", "rank"]].to_numpy().tolist() == [["", 1], ["", 2], ["0.2.0", 1]]
-    assert f'id="{old}-distributions"' in Path("out/report.html").read_text()
+    assert f'href="{old}/distributions.csv"' in Path("out/report.html").read_text()
 
     Path("mine/experiment").mkdir(parents=True)
     shutil.copy(f"out/{old}/config.yaml", "mine/experiment/again.yaml")

@@ -11,9 +11,10 @@ from rich.table import Table
 from catebench import Study
 from catebench.data.arms import Arms
 from catebench.data.levels import describe_merge
-from catebench.display import verdicts
+from catebench.display import run_names, verdicts
 from catebench.display.comparison import overall_verdict
-from catebench.display.tables import cell_text
+from catebench.display.contest import Contest
+from catebench.display.numbers import cell_text
 from catebench.library.saving import Published
 from catebench.results.pooling import pool_seeds
 
@@ -64,9 +65,11 @@ def show_leaderboard(published: Published) -> None:
     for runs, board in pooled.contests():
         if latest.isdisjoint(name for run in runs for name in run.folders):
             continue
-        console.print(f"\n{verdicts.heading(runs)}", style="bold")
-        console.print(_table(verdicts.summary_table(runs, board)))
-        for line in [*verdicts.verdict(runs, board), *verdicts.notes(runs)]:
+        contest = Contest(runs, board)
+        console.print(f"\n{run_names.heading(runs)}", style="bold")
+        standings = contest.printed()
+        console.print(_table(pd.DataFrame(standings.rows, columns=standings.header)))
+        for line in verdicts.sentences(contest):
             console.print(line)
     if overall := overall_verdict(pooled):
         console.print(f"\n{overall}", style="bold")

@@ -21,6 +21,7 @@ from catebench.core.parallel import threads
 from catebench.core.progress import ProgressLines, say
 from catebench.core.randomness import derive_seed
 from catebench.core.wording import command_line
+from catebench.display.rendering import shared
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library import saving
@@ -92,7 +93,8 @@ class Task:
                 self.events.write(folder, "replication", found)
 
         with ProgressLines(title) as progress:
-            cell = settings.cell(cache=self.cache, progress=progress, on_replication=on_replication)
+            hooks = {"progress": progress, "on_replication": on_replication, "sharing": shared}
+            cell = settings.cell(cache=self.cache, **hooks)
             result = cell.run(start=_job_number())
         if sources != settings.sources():
             result = Result("failed", "The data or a plugin changed while the sweep ran.")

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from catebench.contracts.held_out import HeldOut
+from catebench.contracts.presentation import Presentation
 from catebench.core.configurable import Configurable
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class Findings:
         notes: Remarks that are shown beside the leaderboard.
         columns: A value for each row of the sample, by name. These alone are not shared: they
             go to `cate.csv`.
+        presentations: How each table is shown to readers.
+        rendered: In place of some tables, their files as another run of the sweep made them.
     """
 
     metrics: dict[str, float] = field(default_factory=dict)
@@ -36,11 +39,15 @@ class Findings:
     figures: dict[str, Drawing] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     columns: dict[str, np.ndarray] = field(default_factory=dict)
+    presentations: dict[str, Presentation] = field(default_factory=dict)
+    rendered: dict[str, dict[str, bytes]] = field(default_factory=dict)
 
     def add(
-        self, name: str, table: pd.DataFrame, caption: str, draw: Drawing | None = None
+        self, name: str, table: pd.DataFrame, caption: str, draw: Drawing | None = None, **how: Any
     ) -> None:
+        """Store a table. `how` takes the fields of `catebench.Presentation`."""
         self.tables[name], self.captions[name] = table, caption
+        self.presentations[name] = Presentation(**how)
         if draw is not None:
             self.figures[name] = draw
 
@@ -51,6 +58,19 @@ class Findings:
         self.figures |= other.figures
         self.notes += other.notes
         self.columns |= other.columns
+        self.presentations |= other.presentations
+        self.rendered |= other.rendered
+
+    @property
+    def names(self) -> list[str]:
+        """Of all its tables, in the order in which they were added."""
+        known = self.tables.keys() | self.rendered.keys()
+        return [name for name in dict.fromkeys([*self.captions, *self.tables]) if name in known]
+
+    def shown(self, name: str) -> pd.DataFrame:
+        """A table as it is printed and drawn."""
+        shown = self.presentations.get(name, Presentation()).shown
+        return self.tables[name] if shown is None else shown
 
 
 class Analysis(Configurable):
@@ -61,10 +81,16 @@ class Analysis(Configurable):
             fit the draws beforehand.
         uses_instrument: Whether it is right for a sample with an instrument, in which
             `sample.treatment` is that instrument. If not, it is passed over with a note.
+        question: The section of the report that its tables go to: `size`, `differs`, `who`,
+            `tree`, `policy`, `distribution`, `estimator`, `design`, `more` or `illustration`.
+        depends_on: `estimator`; or `covariates` if it reads no predictions; or `study` if it does
+            not read `sample.x` either. A sweep runs it once for all cells that agree in that.
     """
 
     uses_bootstrap = False
     uses_instrument = False
+    question = "more"
+    depends_on = "estimator"
 
     def run(self, held_out: HeldOut) -> Findings:
         """Where it does not apply, raise `Unsupported` with the reason; the run goes on."""

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from catebench.contracts.estimator import CateEstimator
+from catebench.core.errors import Unsupported
 from catebench.data.sample import Sample
 from catebench.data.study import Study
 
@@ -41,16 +43,34 @@ class HeldOut:
     # Without any, the `effects` are taken as fixed, as they are on a validation sample.
     splits: Iterable[Split] = ()
     std_includes_bias: bool = False  # Only then does `std` give intervals for the true effects.
+    # Runs an analysis. In a sweep, one that does not depend on the estimator runs only once.
+    runner: Callable[[Any, "HeldOut"], Any] = lambda analysis, held_out: analysis.run(held_out)
+
+    def findings_of(self, analysis: Any) -> Any:
+        """Another analysis's findings, as a part of one's own."""
+        return self.runner(analysis, self)
 
     @cached_property
     def splits_or_fixed(self) -> list[Split]:
         """The `splits` or, without any, one that judges every row by its `effects`."""
         return list(self.splits) or [Split(self.effects, np.zeros(len(self.sample), int))]
 
-    @property
-    def bootstrap_centre(self) -> "HeldOut":
+    def bootstrap_centres(self, count: int) -> list["HeldOut"]:
         """What the draws vary around: these data, fitted with as few trees as the refits have."""
-        return getattr(self.bootstrap, "centre", None) or self
+        return getattr(self.bootstrap, "centres", lambda _: [])(count) or [self]
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether the estimator gives everyone one effect, so that only its folds differ."""
+        if np.ptp(self.ranking) == 0:
+            return True
+        # A tree's predictions take few values. For any other, the model need not be fitted.
+        if self.model is None or len(np.unique(self.effects)) > len(self.effects) / 5:
+            return False
+        try:
+            return len(self.model().tree_nodes()) == 1
+        except Unsupported:
+            return False
 
     @property
     def is_observed(self) -> bool:

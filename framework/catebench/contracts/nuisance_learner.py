@@ -8,7 +8,8 @@ from catebench.core.errors import Unsupported
 from catebench.core.randomness import derive_seed
 from catebench.data.assignment import mean_by
 from catebench.data.blocks import Blocks
-from catebench.data.sample import Sample, propensity_bounds
+from catebench.data.nuisances import propensity_bounds
+from catebench.data.sample import Sample
 from catebench.stats.logit import fixed_effects_logit, log_odds
 
 

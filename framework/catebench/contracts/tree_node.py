@@ -21,6 +21,7 @@ class Node:
             reports, so it should name no rare level and no one's exact value.
         estimate: The node's `Estimate`. By default, the mean doubly robust score of its rows.
         neighbours: How many matches each row gets when the node's balance is measured.
+        is_matched: Whether its estimate comes from matching, whose balance is then checked.
     """
 
     rows: np.ndarray
@@ -29,3 +30,4 @@ class Node:
     rule: str = "everyone"
     estimate: Any = None
     neighbours: int = 4
+    is_matched: bool = False

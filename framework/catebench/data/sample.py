@@ -11,7 +11,6 @@ import pandas as pd
 
 from catebench.core.cache import Cache
 from catebench.core.fingerprint import fingerprint
-from catebench.core.parallel import threads
 from catebench.core.randomness import cluster_folds, generator
 from catebench.core.registry import nuisance_learner
 from catebench.data.arms import Arms
@@ -19,17 +18,12 @@ from catebench.data.assignment import Assignment
 from catebench.data.blocks import Blocks
 from catebench.data.columns import Names
 from catebench.data.compliers import Compliers
+from catebench.data.nuisances import Nuisances, doubly_robust
 from catebench.data.preparing import Preparation
 from catebench.data.schema import Schema
 from catebench.stats.logit import log_odds
 
 N_FOLDS = 5
-# No row's inverse-propensity weight may exceed this multiple of its arm's under random assignment.
-MAX_RELATIVE_WEIGHT = 25
-
-
-def propensity_bounds(treated_share: float) -> tuple[float, float]:
-    return treated_share / MAX_RELATIVE_WEIGHT, 1 - (1 - treated_share) / MAX_RELATIVE_WEIGHT
 
 
 class RowsLeftOut(UserWarning):
@@ -66,7 +60,7 @@ class Sample:
     learner: Any = field(default_factory=lambda: nuisance_learner("forest"))
     cache: Cache = field(default_factory=Cache)
     # A subset's nuisances, and its positions in the sample that they were fitted on.
-    _inherited: tuple["Nuisances", np.ndarray] | None = None
+    _inherited: tuple[Nuisances, np.ndarray] | None = None
 
     def __post_init__(self) -> None:
         arrays = "treatment", "outcome", "weight", "cluster", "rows", "known_propensity", "take_up"
@@ -235,9 +229,8 @@ class Sample:
         """The doubly robust score, whose conditional mean is the CATE."""
         if compliers := self.compliers:
             return _read_only(compliers.score(self.as_assigned.dr_score))
-        d, e = self.treatment, self.propensity
-        residual = self.outcome - np.where(d, self.outcome_1, self.outcome_0)
-        return _read_only(self.outcome_1 - self.outcome_0 + (d - e) / (e * (1 - e)) * residual)
+        means = self.outcome_0, self.outcome_1
+        return _read_only(doubly_robust(self.outcome, self.treatment, self.propensity, *means))
 
     @property
     def residuals(self) -> tuple[np.ndarray, np.ndarray]:
@@ -341,60 +334,13 @@ class Sample:
         return fingerprint(nuisances.key, positions, *own)
 
     @cached_property
-    def _source(self) -> tuple["Nuisances", np.ndarray]:
+    def _source(self) -> tuple[Nuisances, np.ndarray]:
         # A copy, because a reference cycle would keep each bootstrap draw in memory for long.
         return self._inherited or (Nuisances(replace(self)), np.arange(len(self)))
 
     def _nuisance(self, name: str) -> np.ndarray:
         nuisances, positions = self._source
         return nuisances.get(name)[positions]
-
-
-class Nuisances:
-    """The nuisances of one sample. Its subsets read their rows from here."""
-
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
-        self._values: dict[str, np.ndarray] = {}
-
-    @cached_property
-    def key(self) -> str:
-        sample = self.sample
-        return fingerprint(sample.data_hash, sample.seed, sample.n_folds, sample.learner)
-
-    @cached_property
-    def propensity_bounds(self) -> tuple[float, float]:
-        if self.sample.known_propensity is not None:
-            return 0.0, 1.0
-        return propensity_bounds(self.sample.treated_share)
-
-    @cached_property
-    def compliers(self) -> Compliers:
-        sample = self.sample
-        taken = sample.refitted(outcome=sample.take_up, take_up=None)
-        shared = taken._source[0]._values
-        shared["propensity"] = self.get("propensity")
-        assigned = replace(sample, take_up=None, _inherited=(self, np.arange(len(sample))))
-        take_up = taken.outcome_0, taken.outcome_1, taken.dr_score
-        return Compliers.of(assigned.dr_score, take_up, sample.weight)
-
-    def get(self, name: str) -> np.ndarray:
-        if name == "propensity" and self.sample.known_propensity is not None:
-            return self.sample.known_propensity
-        if name not in self._values:
-            key = fingerprint(self.key, name)
-            self._values[name] = self.sample.cache.get(
-                key, lambda: {name: self._fit(name)}, by=self.sample.learner
-            )[name]
-        return self._values[name]
-
-    @threads(None)
-    def _fit(self, name: str) -> np.ndarray:
-        values = np.asarray(self.sample.learner.fit_nuisance(self.sample, name), dtype=float)
-        if values.shape != (len(self.sample),) or not np.isfinite(values).all():
-            learner = type(self.sample.learner).__name__
-            raise ValueError(f"{learner} must return one finite {name} per row.")
-        return values
 
 
 def _read_only(values: np.ndarray) -> np.ndarray:

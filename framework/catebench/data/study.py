@@ -48,9 +48,12 @@ class Study:
     curves: Names | None = None  # the covariates along which to draw the effect
     better: str = "higher"  # which way the outcome is good
     labels: dict[Any, str] = field(default_factory=dict)  # a column's name for readers
+    # Other ways to define the treatment: a name's condition.
+    definitions: dict[str, str] = field(default_factory=dict)
+    caveats: Names = ()  # sentences for the report's first screen
 
     def __post_init__(self) -> None:
-        for key in ("sets", "strata", "subgroups", "lines", "labels"):
+        for key in ("sets", "strata", "subgroups", "lines", "labels", "definitions"):
             if not isinstance(getattr(self, key), dict):
                 raise InputError(f"data.{key} takes named entries, as in data.{key}.NAME=VALUE.")
         require_choice("data.better", self.better, ["higher", "lower"])
@@ -90,6 +93,7 @@ class Study:
         _ = (
             self.line_values,
             self._subgroups,
+            self.other_treatments,
             self._names,
             self.curve_columns(sample),
             self.other_samples,
@@ -215,9 +219,15 @@ class Study:
             len(self.frame),
             *self.line_values.values(),
             *self._subgroups.values(),
+            *self.other_treatments.values(),
             *(other.data_hash for other in self.other_samples.values()),
         )
         return fingerprint(sample.data_hash, sample.rows, self.true_effects(sample), *described)
+
+    @cached_property
+    def other_treatments(self) -> dict[str, np.ndarray]:
+        """Which rows of the frame are treated under each of the `definitions`."""
+        return {name: satisfied(self.frame, str(text)) for name, text in self.definitions.items()}
 
     @cached_property
     def _subgroups(self) -> dict[str, np.ndarray]:

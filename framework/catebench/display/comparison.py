@@ -1,6 +1,6 @@
 """What a methods paper shows of a sweep: designs by estimators, a ranking, and curves."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 
 from catebench.contracts.analysis import Drawing
+from catebench.contracts.presentation import Presentation
 from catebench.core.paths import natural_order
 from catebench.display import tables
+from catebench.display.exhibits import Exhibit
+from catebench.display.printed import Printed
+from catebench.display.typesetting import typeset
 from catebench.results.csv_text import as_csv
 from catebench.results.standings import by_root, ranking, standings, swept_numbers
 from catebench.results.stored import StoredSweep
@@ -29,15 +33,6 @@ _RANKING = (
 )
 
 
-@dataclass(frozen=True)
-class Exhibit:
-    name: str
-    caption: str
-    files: dict[str, bytes]
-    table: pd.DataFrame | None = None  # as a reader sees it
-    bold: np.ndarray | None = None
-
-
 def exhibits(sweep: StoredSweep) -> list[Exhibit]:
     """Of a sweep whose seeds are pooled."""
     if len(sweep.runs) < 2:
@@ -51,8 +46,8 @@ def exhibits(sweep: StoredSweep) -> list[Exhibit]:
             found.append(_comparison("comparison_pehe", roots, "Root PEHE"))
     if _contested(scored) > 1:
         overall, caption = ranking(scored), _marked(scored, _RANKING)
-        files = tables.table_files("ranking", overall, caption, "")
-        found.append(Exhibit("ranking", caption, files, overall))
+        printed = typeset("ranking", overall, caption, Presentation("The estimators, ranked"))
+        found.append(_table("ranking", printed, overall))
         points = overall.rename(columns={"error_ratio": "error"}).assign(
             synthetic=scored["synthetic"].any()
         )
@@ -102,13 +97,26 @@ def _comparison(name: str, table: pd.DataFrame, what: str) -> Exhibit:
     numbers = numbers.reindex([*designs, "mean rank"])
     numbers.loc["mean rank", overall.index] = overall
 
-    caption, shown = _marked(table, what + _READING), shown.reset_index()
-    texts = {
-        f"{name}.csv": as_csv(numbers.rename_axis("design").reset_index()),
-        f"{name}.md": tables.as_markdown(shown, caption, bold),
-        f"{name}.tex": tables.as_latex(shown, caption, bold),
-    }
-    return Exhibit(name, caption, {n: text.encode() for n, text in texts.items()}, shown, bold)
+    printed = Printed(
+        what,
+        _marked(table, what + _READING),
+        ["Design", *shown.columns],
+        shown.fillna("").reset_index().to_numpy().tolist(),
+        [False, *[True] * shown.shape[1]],
+        [""] * len(shown),
+        bold=np.argwhere(bold).tolist(),
+    )
+    return _table(name, printed, numbers.rename_axis("design").reset_index())
+
+
+def _table(name: str, printed: Printed, numbers: pd.DataFrame) -> Exhibit:
+    files = tables.paper_files(name, printed) | {".csv": as_csv(numbers).encode()}
+    return _with_files(Exhibit.of(name, printed), files)
+
+
+def _with_files(exhibit: Exhibit, by_suffix: dict[str, bytes]) -> Exhibit:
+    files = {exhibit.name + suffix: content for suffix, content in by_suffix.items()}
+    return replace(exhibit, files=files, png=by_suffix.get(".png"))
 
 
 def _decimals(errors: pd.Series) -> int:
@@ -130,7 +138,7 @@ def _against_time(points: pd.DataFrame, label: str) -> list[Exhibit]:
     from catebench.display.sweep_figures import draw_error_against_time
 
     draw = partial(draw_error_against_time, label=label)
-    return [_figure("error_against_time", "Error against time.", draw, points)]
+    return [_figure("error_against_time", "Error against time", "", draw, points)]
 
 
 def _curve(name: str, key: str, table: pd.DataFrame) -> list[Exhibit]:
@@ -142,17 +150,17 @@ def _curve(name: str, key: str, table: pd.DataFrame) -> list[Exhibit]:
         return []
     from catebench.display.sweep_figures import draw_curves
 
-    caption = f"Error by {key}, with bars of one standard error."
-    curve = _figure(name, caption, partial(draw_curves, key=key, labels=LABELS), table)
+    caption, draw = "The bars are one standard error.", partial(draw_curves, key=key, labels=LABELS)
+    curve = _figure(name, f"Error by {key}", caption, draw, table)
     numbers = table[["design", "estimator", "value", "criterion", "error", "se"]]
     curve.files[f"{name}.csv"] = as_csv(numbers.rename(columns={"value": key})).encode()
     return [curve]
 
 
-def _figure(name: str, caption: str, draw: Drawing, table: pd.DataFrame) -> Exhibit:
-    from catebench.display.figures import figure_files
+def _figure(name: str, title: str, caption: str, draw: Drawing, table: pd.DataFrame) -> Exhibit:
+    from catebench.display.figures import saved
 
-    return Exhibit(name, caption, figure_files(name, draw, table, table["synthetic"].any()))
+    return _with_files(Exhibit(name, title, caption), saved(draw, table, table["synthetic"].any()))
 
 
 def _marked(table: pd.DataFrame, caption: str) -> str:

@@ -22,6 +22,10 @@ def short(text: object, width: int = 45) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def with_signs(text: str) -> str:
+    return text.replace("<=", "≤").replace(">=", "≥")
+
+
 def wrapped(text: str, width: int = 55) -> str:
     return textwrap.fill(text, width)
 
@@ -47,11 +51,24 @@ def draw_band(figure: Figure, table: pd.DataFrame, **labels: str) -> None:
 
 
 def draw_intervals(
-    figure: Figure, table: pd.DataFrame, names: list[str], xlabel: str, joint: str = ": "
+    figure: Figure,
+    table: pd.DataFrame,
+    names: list[str],
+    xlabel: str,
+    level: float,
+    joint: str = ": ",
 ) -> None:
-    figure.set_size_inches(6.4, 1.2 + 0.25 * len(table))
+    figure.set_size_inches(6.4, 1.4 + 0.25 * len(table))
     intervals(axes := figure.subplots(), table, names, joint)
     axes.set_xlabel(wrapped(xlabel))
+    key(figure, level)
+
+
+def key(figure: Figure, level: float) -> None:
+    """What the marks of `intervals` mean."""
+    axes = figure.axes[0]
+    marks = [*axes.plot([], "o", color=BLUE), *axes.plot([], color=BLUE)]
+    figure.legend(marks, ["Estimate", f"{level:.0%} interval"], loc="outside lower center", ncols=2)
 
 
 def intervals(axes: Axes, table: pd.DataFrame, names: list[str], joint: str = ": ") -> None:
@@ -64,7 +81,8 @@ def intervals(axes: Axes, table: pd.DataFrame, names: list[str], joint: str = ":
             where = axes.get_yaxis_transform()
             axes.text(0.02, row, "not estimable", transform=where, va="center", color=GREY)
     axes.axvline(0, color="0.2", linewidth=0.6)
-    axes.set_yticks(rows, [short(joint.join(map(str, row))) for row in table[names].to_numpy()])
+    labels = [short(with_signs(joint.join(map(str, row))), 55) for row in table[names].to_numpy()]
+    axes.set_yticks(rows, labels)
     axes.set_ylim(len(table) - 0.5, -0.5)
 
 

@@ -51,12 +51,17 @@ def drawn(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> Iterator[Figur
         yield figure
 
 
-def figure_files(
-    name: str, draw: Drawing, table: pd.DataFrame, synthetic: bool
-) -> dict[str, bytes]:
+def as_png(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> bytes:
+    with drawn(draw, table, synthetic) as figure:
+        figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
+
+
+def saved(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> dict[str, bytes]:
+    """The files by their suffix."""
     png, pdf = io.BytesIO(), io.BytesIO()
     with drawn(draw, table, synthetic) as figure:
         figure.savefig(png, format="png")
         figure.set_layout_engine("none")  # It is laid out now, which is half of the work.
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return {f"{name}.png": png.getvalue(), f"{name}.pdf": pdf.getvalue()}
+    return {".png": png.getvalue(), ".pdf": pdf.getvalue()}

@@ -1,102 +1,87 @@
-"""What a study found, in sentences. Each function takes the leaderboard's finished rows."""
+"""The average effect in sentences, from a run's metrics."""
 
-import pandas as pd
+from collections.abc import Mapping
 
-from catebench.display.tables import cell_text
+from catebench.display.numbers import fixed, percent, steady_decimals
+from catebench.evaluation.subject import Subject
 from catebench.inference.estimands import ESTIMANDS, identified
-from catebench.stats.averages import combined_p, critical_value
 
-_FLOORS = ("constant", "zero")
-_ENOUGH_REPLICATIONS = 10  # for a share to be worth a sentence
-
-
-def effect_sentences(finished: pd.DataFrame) -> list[str]:
-    best = finished.iloc[0].dropna()
-    return [*_average(best), *_attrition(best), *_heterogeneity(finished)]
+Metrics = Mapping[str, float]
+_FEW_DF = 20
+_WHO = {"ate": "", "att": ", among the treated,", "ato": ", where the arms overlap,"}
 
 
-def _average(row: pd.Series) -> list[str]:
-    if "first_stage" in row:
-        return _on_compliers(row)
-    # Results of format 1 have no intervals, and count the bounded propensities only.
-    shares = {"ate_unsupported": row["n_clipped"] / row["n_rows"], "att_unsupported": 0, **row}
-    name = identified(shares)
-    error = f"standard error {cell_text(row.get(f'{name}_se'))}"
-    if f"{name}_lower" in row:
-        error += (
-            f"; 95% interval {cell_text(row[f'{name}_lower'])} to {cell_text(row[f'{name}_upper'])}"
-        )
-    lines = [f"The {ESTIMANDS[name].words} is {cell_text(row[name])} ({error})."]
-    if name != "ate":
+def effect_sentences(metrics: Metrics, subject: Subject) -> list[str]:
+    """The numbers are as the table `averages` prints them."""
+    of_what = f" of {subject.treatment} on {subject.outcome}" * bool(subject.outcome)
+    if "first_stage" in metrics:
+        quote = _quotes(metrics, ["late", "itt", "first_stage"])
+        moved = f"The instrument moves the share treated by {quote['first_stage']}"
+        if "late" not in metrics:
+            return [f"{moved}, which is too weak to estimate an effect on compliers."]
+        lines = [f"The average effect{of_what}, among compliers, is {quote['late']}.", f"{moved}."]
+        method = "It is the ratio of two doubly robust estimates"
+    else:
+        name = _leading(metrics)
+        lines = [f"The average effect{of_what}{_WHO[name]} is {_quotes(metrics, ESTIMANDS)[name]}."]
+        method = "It is a doubly robust estimate, adjusted for the covariates"
+    method += ", with errors by cluster" * (metrics["n_clusters"] < metrics["n_rows"])
+    units = " The outcome is 0 or 1, so its effect is a change in a share." * subject.is_binary
+    return [*lines, f"{method}.{units}" + " Lower is better." * (subject.better == "lower")]
+
+
+def cautions(metrics: Metrics, subject: Subject) -> list[str]:
+    lines, has_instrument = [], "first_stage" in metrics
+    if subject.outcome and not subject.is_random:
+        cause = "instrument" if has_instrument else "treatment"
         lines.append(
-            f"The data do not identify the effect on everyone: {shares['ate_unsupported']:.0%} of "
-            "the population have next to no counterparts in the other arm."
+            f"The {cause} was not declared random. Unless it was, the estimates are causal only if "
+            "the covariates hold all that affects both it and the outcome."
         )
-    return lines
+    if has_instrument:
+        lines.append("The instrument must affect the outcome through the treatment alone.")
+    name = "late" if has_instrument else _leading(metrics)
+    if name not in ("ate", "late"):
+        lines.append(
+            "The data do not identify the effect on everyone: too many units have next to no "
+            "counterparts in the other arm."
+        )
+    if metrics.get(f"{name}_df", _FEW_DF) < _FEW_DF:
+        lines.append(
+            "A few units or clusters carry much of the estimate, so its interval is wider than "
+            "two standard errors each way."
+        )
+    return lines + _attrition(metrics)
 
 
-def _on_compliers(row: pd.Series) -> list[str]:
-    moved = f"The instrument moves the share treated by {cell_text(row['first_stage'])}"
-    moved += f" (standard error {cell_text(row['first_stage_se'])})"
-    if "late" not in row:
-        return [f"{moved}, which is too weak to estimate an effect on compliers."]
-    interval = f"95% interval {cell_text(row['late_lower'])} to {cell_text(row['late_upper'])}"
-    error = f"standard error {cell_text(row['late_se'])}"
-    return [
-        f"The average effect on compliers is {cell_text(row['late'])} ({error}; {interval}).",
-        f"{moved}.",
-    ]
+def _leading(metrics: Metrics) -> str:
+    # Results of format 1 count the bounded propensities only.
+    clipped = metrics["n_clipped"] / metrics["n_rows"]
+    return identified({"ate_unsupported": clipped, "att_unsupported": 0, **metrics})
 
 
-def _attrition(row: pd.Series) -> list[str]:
-    if "lee_lower" not in row:
+def _quotes(metrics: Metrics, names: Mapping[str, object] | list[str]) -> dict[str, str]:
+    quotes, errors = {}, [metrics.get(f"{name}_se") for name in names]
+    for name, decimals in zip(names, steady_decimals(errors), strict=True):
+        ends = ("", "_se", "_lower", "_upper")
+        value, error, lower, upper = (fixed(metrics.get(name + end), decimals) for end in ends)
+        interval = f"95% interval {lower} to {upper}; " * bool(lower)  # Format 1 has none.
+        quotes[name] = f"{value} ({interval}standard error {error})"
+    return quotes
+
+
+def _attrition(metrics: Metrics) -> list[str]:
+    if "lee_lower" not in metrics:
         return []
-    treated, control = row["missing_treated"], row["missing_control"]
-    lost = f"{treated:.1%} of the treated and {control:.1%} of the controls lack an outcome"
+    treated, control = metrics["missing_treated"], metrics["missing_control"]
+    lost = (
+        f"{percent(treated)} of the treated and {percent(control)} of the controls lack an outcome"
+    )
     if not (treated and control):
         arm = "controls" if control else "treated units"
-        lost = f"Only {arm} were lost ({max(treated, control):.1%} of them lack an outcome)"
-    bounds = f"{cell_text(row['lee_lower'])} to {cell_text(row['lee_upper'])}"
-    effect = "the instrument's effect" if "first_stage" in row else "the effect"
-    return [f"{lost}, which can bias that estimate. Lee's bounds on {effect} are {bounds}."]
-
-
-def _heterogeneity(finished: pd.DataFrame) -> list[str]:
-    key = next((k for k in ("heterogeneity_p", "calibration_p") if k in finished), None)
-    if key is None or (p_values := finished[key].dropna()).empty:
-        return []
-    p = combined_p(p_values) if len(p_values) > 1 else p_values.iloc[0]
-    shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-    test = "held-out calibration test, " * (key == "calibration_p")
-    combined = f", combined over {len(p_values)} runs" * (len(p_values) > 1)
-    found = "The effect differs between units" if p < 0.05 else "No heterogeneity was detected"
-    return [f"{found} ({test}{shown}{combined})."]
-
-
-def inference_sentences(finished: pd.DataFrame) -> list[str]:
-    """How the intervals and the test fared in a Monte Carlo, for the leading estimator."""
-    best = finished.iloc[0].dropna()
-    if "group_coverage" not in best or best["replications"] < _ENOUGH_REPLICATIONS:
-        return []
-    return [
-        f"With {best['name']}, 95% intervals covered the average effect in "
-        f"{best['ate_coverage']:.0%} of the replications, and group effects in "
-        f"{best['group_coverage']:.0%}. The 5% test of heterogeneity rejected in "
-        f"{best['heterogeneity_rejects']:.0%}."
-    ]
-
-
-def against_constant(finished: pd.DataFrame, criterion: str, is_monte_carlo: bool) -> list[str]:
-    rivals = finished[~finished["estimator"].isin(_FLOORS)]
-    key = "cate_mse_diff" if criterion == "cate_mse" else "score_mse_diff"
-    if rivals.empty or f"{key}_se" not in rivals or rivals[f"{key}_se"].isna().all():
-        return []
-    df = rivals["replications" if is_monte_carlo else "n_clusters"].min() - 1
-    df = min(df, rivals["ate_df"].min()) if "ate_df" in rivals and not is_monte_carlo else df
-    critical = critical_value(1 - 0.1 / len(rivals), df)
-    winners = rivals[rivals[key] + critical * rivals[f"{key}_se"] < 0]
-    if winners.empty:
-        return ["No estimator clearly beats a constant effect."]
-    if len(winners) == len(rivals) > 1:
-        return ["All the estimators of heterogeneity beat a constant effect."]
-    return [f"Better than a constant effect: {', '.join(winners['name'])}."]
+        lost = f"Only {arm} were lost ({percent(max(treated, control))} of them lack an outcome)"
+    names = "lee_lower", "lee_upper"
+    decimals = steady_decimals(metrics.get(f"{name}_se") for name in names)
+    bounds = " to ".join(map(fixed, (metrics[name] for name in names), decimals))
+    effect = "the instrument's effect" if "first_stage" in metrics else "the effect"
+    return [f"{lost}, which can bias the estimate. Lee's bounds on {effect} are {bounds}."]

@@ -3,14 +3,12 @@
 import io
 import json
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 import yaml
 
-from catebench.display import tables
+from catebench.display import rendering, tables
 from catebench.evaluation.result import Result
 from catebench.results.csv_text import as_csv
 
@@ -20,28 +18,25 @@ def run_files(result: Result) -> tuple[dict[str, bytes], dict[str, str], list[st
 
     A table or a figure that cannot be made loses only itself, which `result` then records.
     """
-    findings, files, captions, figures = result.findings, {}, {}, []
-
-    def added(part: str, make: Callable[[], dict[str, bytes]]) -> bool:
+    findings, files, captions, figures, printed = result.findings, {}, {}, [], {}
+    for name, stem in tables.file_names(findings.names).items():
+        own, part = findings.rendered.get(name, {}), "table"
         try:
-            files.update(make())
+            if not own:
+                own, part = rendering.table_files(findings, name, result.subject), "figure"
+                own |= rendering.figure_files(findings, name, result.subject)
         except Exception as error:
-            result.lose(part, error)
-            return False
-        return True
+            result.lose(f"The {part} '{name}'", error)
+        for suffix, content in own.items():
+            if suffix == ".json":
+                printed[stem] = json.loads(content)
+            else:
+                files["paper/" * (suffix in (".md", ".tex")) + stem + suffix] = content
+        if own:
+            captions[stem] = rendering.caption_of(findings, name, result.subject)
+        figures += [stem] * (".png" in own)
 
-    for name, stem in tables.file_names(findings.tables).items():
-        table, caption = findings.tables[name], caption_of(result, name)
-        if not added(f"The table '{name}'", partial(tables.table_files, stem, table, caption)):
-            continue
-        captions[stem] = caption
-        if name in findings.figures:
-            from catebench.display.figures import figure_files
-
-            draw = partial(figure_files, stem, findings.figures[name], table, result.synthetic)
-            if added(f"The figure '{name}'", draw):
-                figures.append(stem)
-
+    files["tables.json"] = json.dumps(printed).encode()
     np.save(losses := io.BytesIO(), result.losses)
     files["losses.npy"] = losses.getvalue()
     files["metrics.json"] = json.dumps(finite_metrics(result), indent=1).encode()
@@ -50,10 +45,6 @@ def run_files(result: Result) -> tuple[dict[str, bytes], dict[str, str], list[st
     if result.traceback:
         files["traceback.txt"] = result.traceback.encode(errors="backslashreplace")
     return files, captions, figures
-
-
-def caption_of(result: Result, name: str) -> str:
-    return "Synthetic outcomes. " * result.synthetic + result.findings.captions.get(name, "")
 
 
 def finite_metrics(result: Result) -> dict[str, float]:

@@ -9,8 +9,10 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from catebench.contracts.presentation import Presentation
 from catebench.core.paths import natural_order
-from catebench.display.drawing import BLUE, GREY, PALETTE, wrapped
+from catebench.display.contest import BEHIND
+from catebench.display.drawing import BLUE, GREY, PALETTE, short, wrapped, zero_line
 
 MAX_PANELS = 36
 _MARKERS = "osD^vPX"
@@ -19,16 +21,46 @@ _MARKERS = "osD^vPX"
 def draw_leaderboard(figure: Figure, table: pd.DataFrame, label: str) -> None:
     figure.set_size_inches(6.4, 1.2 + 0.24 * len(table))
     axes = figure.subplots()
-    for leads, colour, words in [(True, BLUE, "best, or tied with it"), (False, GREY, "behind")]:
-        if len(part := table[table["leads"] == leads]):
-            bars = part["margin"].fillna(0)
-            axes.errorbar(part["error"], part.index, xerr=bars, fmt="o", color=colour, label=words)
+    is_behind = table["standing"] == BEHIND
+    for rows, colour, words in [(~is_behind, BLUE, "Best or tied"), (is_behind, GREY, "Behind")]:
+        if len(part := table[rows]):
+            axes.hlines(part.index, part["lower"], part["upper"], color=colour)
+            axes.plot(part["error"], part.index, "o", color=colour, label=words)
+    if table["lower"].notna().any():
+        axes.plot([], color="0.3", label="95% interval")
     axes.axvline(0, color="0.2", linewidth=0.6)
-    axes.set(yticks=table.index, yticklabels=table["name"], xlabel=label)
+    axes.set(yticks=table.index, yticklabels=list(map(short, table["name"])), xlabel=wrapped(label))
     axes.set_ylim(len(table) - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", color="0.93")
-    figure.legend(loc="outside lower center", ncols=2)
+    figure.legend(loc="outside lower center", ncols=3)
+
+
+def draw_panels(figure: Figure, table: pd.DataFrame, how: Presentation, outcome: str) -> None:
+    parts = list(table.groupby("name", sort=False))
+    columns = min(len(parts), 2 if len(parts) == 4 else 3)
+    rows = -(-len(parts) // columns)
+    figure.set_size_inches(8, 0.9 + 2.1 * rows)
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
+    for axes, (name, part) in zip(panels.flat, parts, strict=False):
+        along, ends = part[how.along], part.reindex(columns=["lower", "upper"]).to_numpy(float).T
+        if pd.api.types.is_numeric_dtype(along):  # Each value ends a step.
+            x, last = [0, *along], [0, *range(len(part))]
+            mark = axes.fill_between(x, *ends[:, last], step="pre", color=BLUE, alpha=0.2, lw=0)
+            (line,) = axes.step(x, part["estimate"].to_numpy()[last], color=BLUE)
+        else:
+            mark = axes.vlines(range(len(part)), *ends, color=BLUE)
+            (line,) = axes.plot(part["estimate"].to_numpy(), "o", color=BLUE)
+            axes.set_xticks(range(len(part)), [wrapped(text, 7) for text in along], fontsize=7)
+            axes.set_xlim(-0.5, len(part) - 0.5)
+        zero_line(axes)
+        axes.set_title(wrapped(short(name, 70), 32), fontsize=9)
+    for axes in panels.flat[len(parts) :]:
+        axes.remove()
+    figure.supxlabel(wrapped(how.axis, 100), fontsize=9)
+    figure.supylabel(wrapped(f"Effect on {outcome}", 5 + 25 * rows), fontsize=9)
+    words = ["Estimate", f"{how.level:.0%} interval"]
+    figure.legend([line, mark], words, loc="outside upper left", ncols=2)
 
 
 def draw_error_against_time(figure: Figure, table: pd.DataFrame, label: str) -> None:

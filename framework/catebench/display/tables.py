@@ -1,28 +1,12 @@
 """Tables as CSV, Markdown and LaTeX. A user's names and labels stay text in all three."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
-import numpy as np
-import pandas as pd
+from catebench.display.latex import as_latex
+from catebench.display.printed import Printed, letter
 
-from catebench.results.csv_text import as_csv
-
-MAX_PAPER_ROWS = 150
-_RESERVED = {"cate", "config", "metrics", "run", "losses"}
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
+_RESERVED = {"cate", "config", "metrics", "run", "losses", "tables"}
 
 
 def file_names(names: Iterable[str]) -> dict[str, str]:
@@ -36,66 +20,25 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     return safe
 
 
-def table_files(
-    name: str, table: pd.DataFrame, caption: str, paper: str = "paper/"
-) -> dict[str, bytes]:
-    """As CSV and, if it is short enough, as Markdown and LaTeX under the prefix `paper`."""
-    texts = {f"{name}.csv": as_csv(table)}
-    if len(table) <= MAX_PAPER_ROWS:
-        texts[f"{paper}{name}.md"] = as_markdown(table, caption)
-        texts[f"{paper}{name}.tex"] = as_latex(table, caption)
-    return {path: text.encode() for path, text in texts.items()}
+def paper_files(name: str, printed: Printed, facts: str = "") -> dict[str, bytes]:
+    """By their suffix. `facts` end the notes."""
+    label = file_names([name])[name].replace("_", "-")
+    texts = {".md": as_markdown(printed, facts), ".tex": as_latex(printed, label, facts)}
+    return {suffix: text.encode() for suffix, text in texts.items()}
 
 
-def cell_text(cell: Any) -> str:
-    """Numbers to about four digits, and nothing for what is missing."""
-    if isinstance(cell, bool | np.bool_):
-        return "yes" if cell else "no"
-    if isinstance(cell, float | np.floating) and np.isfinite(cell):
-        number = float(cell) + 0.0  # Adding zero drops the sign of -0.0.
-        return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:.4g}"
-    return "" if np.ndim(cell) == 0 and pd.isna(cell) else " ".join(str(cell).split())
+def as_markdown(printed: Printed, facts: str = "") -> str:
+    header, *body = ([*map(_escaped, row)] for row in (printed.header, *printed.rows))
+    for row, column in printed.bold:
+        body[row][column] = f"**{body[row][column]}**"
+    for cells, mark in zip(body, printed.marks, strict=True):
+        cells[0] += mark and f" ({mark})"
+    rule = ["---:" if is_number else "---" for is_number in printed.is_number]
+    table = "\n".join("| " + " | ".join(row) + " |" for row in (header, rule, *body))
+    above = _escaped(f"{printed.title}. {printed.caption} {facts}".strip())
+    notes = [f"({letter(n)}) {_escaped(note)}" for n, note in enumerate(printed.notes)]
+    return "\n\n".join([above, table, *notes]) + "\n"
 
 
-def as_markdown(table: pd.DataFrame, caption: str, bold: np.ndarray | None = None) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|$&~#!]", r"\\\g<0>", text)
-
-    header, *body = _rows(table, escaped, bold, "**{}**")
-    rule = ["---:" if side == "r" else "---" for side in _sides(table)]
-    lines = ["| " + " | ".join(row) + " |" for row in (header, rule, *body)]
-    return "\n".join([escaped(cell_text(caption)), "", *lines, ""])
-
-
-def as_latex(table: pd.DataFrame, caption: str, bold: np.ndarray | None = None) -> str:
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
-
-    header, *body = (
-        " & ".join(row) + r" \\" for row in _rows(table, escaped, bold, r"\textbf{{{}}}")
-    )
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}\centering\small",
-        rf"\caption{{{escaped(cell_text(caption))}}}",
-        rf"\begin{{tabular}}{{{''.join(_sides(table))}}}",
-        *[r"\toprule", header, r"\midrule", *body, r"\bottomrule"],
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join([*lines, ""])
-
-
-def _rows(
-    table: pd.DataFrame, escaped: Callable[[str], str], bold: np.ndarray | None, markup: str
-) -> list[list[str]]:
-    """With a mask of `bold` cells, the columns are estimators, whose names stay as they are."""
-    names = [cell_text(name).replace("_", " " if bold is None else "_") for name in table.columns]
-    body = [[escaped(cell_text(cell)) for cell in row] for row in table.itertuples(index=False)]
-    for row, column in () if bold is None else np.argwhere(bold):
-        body[row][column] = markup.format(body[row][column])
-    return [list(map(escaped, names)), *body]
-
-
-def _sides(table: pd.DataFrame) -> list[str]:
-    return ["r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes]
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~#!]", r"\\\g<0>", text)

@@ -12,9 +12,17 @@ from catebench.stats.averages import weighted_mean
 
 _SAME_UNITS = (
     "Error against the true CATE over the replications: per unit, for the quartiles of the true "
-    "effect, and for the average effect. non_normal is the share of Jarque-Bera tests that "
+    "effect, and for the average effect. Not normal is the share of Jarque-Bera tests that "
     "reject at 5%."
 )
+_LEVELS = {"cate": "each unit", "group": "quartiles", "average": "the average"}
+_HEADINGS = {
+    "level": "Effect for",
+    "mse": "Root mean squared error",
+    "abs_bias": "Absolute bias",
+    "sd": "Standard deviation",
+    "non_normal": "Not normal",
+}
 _OTHER_UNITS = (
     "Error against each replication's own true CATE: per unit, and for the average effect. The "
     "units or their truths change between replications, so no unit has a bias or a spread."
@@ -52,7 +60,15 @@ class Accuracy:
             table = table[table["level"] != "group"].reset_index(drop=True)
             table.loc[table["level"] == "cate", table.columns.drop("level")] = np.nan
             table.loc[table["level"] == "cate", "mse"] = squares.mean()
-        findings.add("accuracy", table, _OTHER_UNITS if others else _SAME_UNITS)
+        findings.add(
+            "accuracy",
+            table,
+            _OTHER_UNITS if others else _SAME_UNITS,
+            question="estimator",
+            shown=table.assign(level=table["level"].map(_LEVELS), mse=np.sqrt(table["mse"])),
+            headings=_HEADINGS,
+            percent=["non_normal"],
+        )
         for (level, name), value in table.set_index("level").stack().dropna().items():
             findings.metrics[f"{level}_{name}"] = float(value)
         return findings

@@ -44,10 +44,12 @@ def study_findings(draw: Draw) -> Findings:
     table, shares = estimates_table(estimates, "estimand"), unsupported_shares(sample)
     is_identified = [share <= MAX_UNSUPPORTED for share in shares.values()]
     table["identified"] = is_identified if sample.take_up is None else is_identified[0]
-    caption = (
-        "Doubly robust average effects, with 95% intervals. One that is not identified rests on "
-        "extrapolation: too many of its units have no counterparts in the other arm."
-    )
+    caption = "Doubly robust average effects, with 95% intervals."
+    if not table["identified"].all():
+        caption += (
+            " One that is not identified rests on extrapolation: too many of its units have no "
+            "counterparts in the other arm."
+        )
     if sample.take_up is not None:
         caption += (
             " The first is the ratio of the other two. Its interval and p-value are Anderson and "
@@ -57,7 +59,16 @@ def study_findings(draw: Draw) -> Findings:
         caption += f" The treated arms are pooled: {', '.join(sample.arms.names[1:])}."
     if sample.blocks is not None:
         caption += f" They adjust for the blocks of {sample.block_name}."
-    findings.add("averages", table, caption)
+    headings = {"estimand": "Effect"} | ({"identified": ""} if table["identified"].all() else {})
+    findings.add(
+        "averages",
+        table,
+        caption,
+        title="Average effects",
+        question="size",
+        headings=headings,
+        is_shared=True,
+    )
     if sample.assigned is not None:
         _add_attrition(sample, findings)
     return findings
@@ -73,17 +84,26 @@ def _add_attrition(sample: Sample, findings: Findings) -> None:
     table.insert(1, "assigned", [*map(len, arms), None])
     table.insert(2, "missing", [*(np.isnan(outcome).sum() for outcome in arms), None])
     table.loc[:1, "p"] = np.nan
-    findings.add("missing_outcomes", table, "The weighted share of each arm that lacks an outcome.")
+    findings.add(
+        "missing_outcomes",
+        table,
+        "The weighted share of each arm that lacks an outcome.",
+        question="design",
+        headings={"estimate": "Share missing"},
+        percent=["estimate", "se", "lower", "upper"],
+        is_shared=True,
+    )
     findings.metrics |= {f"missing_{arm}": share.value for arm, share in lost.items()}
     findings.metrics["attrition_p"] = np.nan_to_num(difference.p, nan=1.0)
     if difference.p < ATTRITION_LEVEL:
         lower, upper = attrition.bounds()
-        findings.metrics |= {"lee_lower": lower.value, "lee_upper": upper.value}
+        findings.metrics |= lower.metrics("lee_lower", "se") | upper.metrics("lee_upper", "se")
         caption = (
             "Lee's bounds on the effect among those whose outcome would be seen in either arm, "
             "each with its 95% interval. They assume that treatment moves everyone's chance of "
             "being seen in the same direction."
         )
+        table = estimates_table({"lower": lower, "upper": upper}, "bound")
         findings.add(
-            "lee_bounds", estimates_table({"lower": lower, "upper": upper}, "bound"), caption
+            "lee_bounds", table, caption, title="Lee's bounds", question="design", is_shared=True
         )

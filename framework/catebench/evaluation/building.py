@@ -26,8 +26,10 @@ STUDY_KEYS = [field.name for field in fields(Study) if field.name != "frame"]
 # What a built-in data set declares for one choice of a role does not hold for another.
 _DEPENDENT: dict[str, dict[str, Any]] = {
     "covariates": {"sets": {}, "strata": {}, "key_controls": (), "curves": None},
-    "outcome": {"outcome_label": None, "subgroups": {}, "lines": {}, "truth": None},
-    "treatment": {"propensity": None, "truth": None, "blocks": None, "instrument": None},
+    "outcome": {"outcome_label": None, "subgroups": {}, "lines": {}, "truth": None}
+    | {"better": "higher"},
+    "treatment": {"propensity": None, "truth": None, "blocks": None, "instrument": None}
+    | {"definitions": {}, "caveats": ()},
 }
 
 

@@ -19,15 +19,15 @@ from catebench.core.cache import Cache
 from catebench.core.errors import Unsupported
 from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
-from catebench.core.registry import registry
 from catebench.data.sample import Sample
 from catebench.data.study import Study
 from catebench.evaluation import losses
 from catebench.evaluation.accuracy import Accuracy
+from catebench.evaluation.analysing import Analysing, Sharing, in_memory
 from catebench.evaluation.average_effects import average_effects, study_findings
-from catebench.evaluation.building import name_of
 from catebench.evaluation.measuring import Measuring
 from catebench.evaluation.result import Result, describe, raise_disk_errors
+from catebench.evaluation.subject import Subject
 from catebench.fitting.bootstrap import Bootstrap, Progress
 from catebench.fitting.fit import Fit
 from catebench.fitting.forest_learner import ForestLearner
@@ -57,6 +57,7 @@ class Cell:
     store_predictions: bool = False  # of a Monte Carlo; those of observed data always are
     is_tuning: bool = False  # Then it sees no real truth, and none of the rows that judge others.
     on_replication: Callable[[int, dict[str, float]], None] = lambda *_: None
+    sharing: Sharing = in_memory
 
     def draw(self, replication: int) -> Draw:
         with self.cache.watching(self.design):
@@ -110,9 +111,10 @@ class Cell:
         findings = study_findings(draw)
         findings.metrics |= losses.sample_measures(draw.sample) | {"replications": 1, "n_failed": 0}
         findings.notes.append(f"No effect on compliers is estimable, for anyone: {reason}.")
-        result = Result(findings=findings, synthetic=draw.study.synthetic, losses=np.zeros(1))
+        result = Result(findings=findings, subject=Subject.of(draw), losses=np.zeros(1))
         result.left_out = dict(draw.sample.left_out)
-        self._analyse(HeldOut(draw.study, draw.sample, np.zeros(len(draw.sample))), (), result)
+        held_out = HeldOut(draw.study, draw.sample, np.zeros(len(draw.sample)))
+        self._analysing(draw).run(held_out, (), result)
         return result
 
     def _run(self, start: int) -> Result:
@@ -144,7 +146,7 @@ class Cell:
         table = pd.DataFrame.from_dict(rows, orient="index").sort_index()
         table = table.drop(columns=measuring.incomplete, errors="ignore")
         findings = _summary(table, [*_WITH_ERROR, *measuring.names])
-        result = Result(findings=findings, synthetic=first.draw.study.synthetic, fit=first)
+        result = Result(findings=findings, subject=Subject.of(first.draw), fit=first)
         result.left_out = dict(first.draw.sample.left_out)
         result.draws = _draws_hash(first.draw) if 0 in rows else ""
         result.findings.update(accuracy.findings())
@@ -166,7 +168,8 @@ class Cell:
             # Nothing guards this part: without it, the headline could lead with a wrong effect.
             result.findings.update(study_findings(first.draw))
         splits = Splits(first, self.splits, self.progress)
-        self._analyse(first.held_out(self._bootstrap(first), splits), self.analyses, result)
+        held_out = first.held_out(self._bootstrap(first), splits)
+        self._analysing(first.draw).run(held_out, self.analyses, result)
         if not self.design.is_monte_carlo:
             result.predictions = _in_input_order(first, result.findings.columns)
         return result
@@ -189,28 +192,9 @@ class Cell:
     def _measuring(self) -> Measuring:
         return Measuring(self.measures, self.splits, self.design.is_monte_carlo)
 
-    def _analyse(self, held_out: HeldOut, chosen: Sequence[Analysis], result: Result) -> None:
-        """Several arms, several outcomes and an instrument bring their own analyses."""
-        sample, names = held_out.sample, [name_of("analysis", one) for one in chosen]
-        implied = {
-            "joint": sample.arms or held_out.study.other_samples,
-            "compliers": sample.take_up is not None,
-        }
-        missing = [name for name in implied if implied[name] and name not in names]
-        for analysis in [*(registry().build("analysis", name) for name in missing), *chosen]:
-            title = f"The analysis '{name_of('analysis', analysis)}'"
-            self.progress(title.lower(), 0, 0)
-            try:
-                if sample.take_up is not None and not analysis.uses_instrument:
-                    raise Unsupported("It cannot use an instrument.")
-                with self.cache.watching(analysis):
-                    result.findings.update(_checked(analysis.run(held_out)))
-            except Unsupported as reason:
-                why = describe(reason) or "It needs something that this run does not have."
-                result.findings.notes.append(f"{title} does not apply. {why}")
-            except (Exception, SystemExit) as error:
-                raise_disk_errors(error)
-                result.lose(title, error)
+    def _analysing(self, draw: Draw) -> Analysing:
+        bootstrap = self.bootstrap, self.refit, self.refit_trees
+        return Analysing(draw, self.sharing, bootstrap, self.progress)
 
     def _bootstrap(self, fit: Fit) -> Bootstrap:
         return Bootstrap(fit, self.bootstrap, self.refit, self.refit_trees, self.progress)
@@ -229,19 +213,16 @@ def _summary(table: pd.DataFrame, with_error: list[str]) -> Findings:
     findings.metrics["replications"] = len(table)
     if len(table) > 1:
         numbered = table.rename_axis("replication").reset_index()
-        findings.add("replications", numbered, "The measures of each replication.")
+        findings.add(
+            "replications",
+            numbered,
+            "The measures of each replication.",
+            question="estimator",
+            is_for_figure=True,
+        )
         for name in table.columns.intersection(with_error):
             findings.metrics[f"{name}_se"] = float(table[name].sem())
     return findings
-
-
-def _checked(findings: Findings) -> Findings:
-    """What could not be stored is its analysis's failure, and is found before it is merged."""
-    tables = findings.tables.values() if isinstance(findings, Findings) else [None]
-    if not all(isinstance(table, pd.DataFrame) for table in tables):
-        raise TypeError("run must return a catebench.Findings, whose tables are DataFrames.")
-    metrics = {str(name): float(value) for name, value in findings.metrics.items()}
-    return replace(findings, metrics=metrics, notes=[str(note) for note in findings.notes])
 
 
 def _draws_hash(draw: Draw) -> str:
@@ -260,11 +241,8 @@ def _by_row(fit: Fit) -> pd.DataFrame:
 
 def _in_input_order(fit: Fit, columns: dict[str, np.ndarray]) -> pd.DataFrame:
     table = _by_row(fit)
-    for (
-        name,
-        values,
-    ) in columns.items():  # Whole numbers stay so beside the rows that were left out.
-        table[name + "_2" * (name in table)] = (
-            pd.array(values, "Int64") if values.dtype.kind == "i" else values
-        )
+    for name, values in columns.items():
+        # Whole numbers stay so beside the rows that were left out.
+        kept = pd.array(values, "Int64") if values.dtype.kind == "i" else values
+        table[name + "_2" * (name in table)] = kept
     return table.reindex(range(1, len(fit.draw.study.frame) + 1)).reset_index()

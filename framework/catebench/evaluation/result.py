@@ -10,6 +10,7 @@ import pandas as pd
 
 from catebench.contracts.analysis import Findings
 from catebench.core.errors import InputError, Unsupported
+from catebench.evaluation.subject import Subject
 from catebench.fitting.fit import Fit
 
 Status = Literal["finished", "skipped", "failed"]
@@ -20,7 +21,7 @@ class Result:
     status: Status = "finished"
     reason: str = ""  # why it was skipped or failed, or why some replications or parts did
     findings: Findings = field(default_factory=Findings)
-    synthetic: bool = False
+    subject: Subject = field(default_factory=Subject)
     left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
     # Independent terms whose mean ranks the cell: one per replication (NaN where it failed), or
     # one per cluster where the data are the same in each. Cells on the same draws are paired.

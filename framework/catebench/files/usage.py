@@ -34,7 +34,7 @@ class Usage:
         lines = [line for line in study.lines.values() if isinstance(line, str)]
         cut = [name for name, rule in study.strata.items() if rule != "levels"]
         cut += listed(study.curves)
-        as_numbers, as_text = _compared(study.subgroups)
+        as_numbers, as_text = _compared([*study.subgroups.values(), *study.definitions.values()])
 
         def found(wanted: list[Any]) -> set[Any]:
             # The study itself reports a name that does not exist.
@@ -61,8 +61,8 @@ class Usage:
         )
 
 
-def _compared(subgroups: dict[str, str]) -> tuple[list[str], list[str]]:
+def _compared(conditions: list[str]) -> tuple[list[str], list[str]]:
     """What the conditions compare as numbers, and the columns that they compare with text."""
-    parts = [part for text in subgroups.values() for part in COMPARISON.finditer(str(text))]
+    parts = [part for text in conditions for part in COMPARISON.finditer(str(text))]
     numeric = [part[side] for part in parts if part["bare"] for side in ("column", "bare")]
     return numeric, [part["column"] for part in parts if not part["bare"]]

@@ -37,12 +37,13 @@ class Bootstrap:
         yield from self.draws(range(self.count))
         self.progress = lambda *_: None
 
-    @property
-    def centre(self) -> HeldOut | None:
+    def centres(self, count: int) -> list[HeldOut]:
         """A draw has fewer trees or splits. That spreads its predictions, and is no bias."""
         if not (self.count and self.refit and (self.refit_trees or self.fit.repeats > 1)):
-            return None
-        return self._refit(self.fit.draw, self.fit.draw.sample.seed)
+            return []
+        seed = self.fit.draw.sample.seed
+        seeds = [seed, *(derive_seed(seed, "centre", index) for index in range(1, count))]
+        return [self._refit(self.fit.draw, one) for one in seeds]
 
     def draws(self, indices: Iterable[int]) -> Iterator[HeldOut]:
         indices = list(indices)

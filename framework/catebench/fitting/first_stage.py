@@ -14,7 +14,8 @@ from catebench.contracts.regressor import CrossFit, Predictor, Problem, Regresso
 from catebench.core.fingerprint import fingerprint
 from catebench.core.randomness import derive_seed
 from catebench.core.registry import registry
-from catebench.data.sample import Sample, propensity_bounds
+from catebench.data.nuisances import propensity_bounds
+from catebench.data.sample import Sample
 from catebench.fitting.regressors import best_shares, cross_fit
 from catebench.stats.logit import log_likelihood, log_odds
 

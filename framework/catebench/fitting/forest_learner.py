@@ -5,7 +5,8 @@ from scipy.special import expit
 
 from catebench.contracts.nuisance_learner import NuisanceLearner
 from catebench.core.setting_checks import MAX_LEAF, MAX_TREES, require_count
-from catebench.data.sample import Sample, propensity_bounds
+from catebench.data.nuisances import propensity_bounds
+from catebench.data.sample import Sample
 from catebench.stats.cross_fitting import out_of_fold
 from catebench.stats.logit import fit_logit, log_odds
 from catebench.stats.ridge import held_out_ridge

@@ -3,7 +3,8 @@
 import numpy as np
 
 from catebench.data.assignment import mean_by
-from catebench.data.sample import MAX_RELATIVE_WEIGHT, Sample
+from catebench.data.nuisances import MAX_RELATIVE_WEIGHT
+from catebench.data.sample import Sample
 from catebench.inference.estimate import thin_arm
 from catebench.inference.scores import Score
 from catebench.stats.averages import weighted_mean

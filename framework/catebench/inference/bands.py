@@ -29,10 +29,10 @@ def pointwise_band(
 def sorted_band(
     estimate: np.ndarray, errors: np.ndarray, level: float, df: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The bias-corrected sorted effects and their uniform band.
+    """The sorted effects and their uniform band.
 
-    Algorithm 2.1 of Chernozhukov, Fernandez-Val and Luo (2018). `errors` are the draws less the
-    curve that they vary around.
+    Algorithm 2.1 of Chernozhukov, Fernandez-Val and Luo (2018). `errors` are the draws less their
+    mean.
     """
     scale = np.subtract(*np.quantile(errors, [0.75, 0.25], axis=0)) / 1.349
     # A tree's quantile can sit on one value in most draws.
@@ -40,8 +40,8 @@ def sorted_band(
     largest = np.sort((np.abs(errors) / np.where(scale > 0, scale, np.inf)).max(axis=1))
     critical = largest[min(int(np.ceil(level * (len(errors) + 1) - 1e-9)), len(errors)) - 1]
     critical = _critical(1 - max(float(p_value(critical)), 1e-12), df, df)
-    centre = estimate - errors.mean(axis=0)
-    return np.sort(centre), np.sort(centre - critical * scale), np.sort(centre + critical * scale)
+    margin = critical * scale
+    return np.sort(estimate), np.sort(estimate - margin), np.sort(estimate + margin)
 
 
 def _critical(level: float, spread_df: float, cluster_df: float) -> float:

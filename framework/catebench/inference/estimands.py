@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from catebench.data.sample import MAX_RELATIVE_WEIGHT, Sample
+from catebench.data.nuisances import MAX_RELATIVE_WEIGHT
+from catebench.data.sample import Sample
 from catebench.inference.estimate import Estimate, ratio
 from catebench.inference.scores import Score
 from catebench.stats.averages import weighted_mean

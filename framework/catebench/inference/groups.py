@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from catebench.data.conditions import condition_columns
+from catebench.data.naming import Naming
 from catebench.data.partitions import declared_strata
 from catebench.data.sample import Sample
 from catebench.data.study import Study
@@ -53,12 +54,12 @@ def declared_groups(study: Study, sample: Sample) -> Iterator[Group]:
                 "treatment, add its columns to the covariates"
             )
         yield Group.of(sample, str(name), NAMED, rows, reason)
-    columns = {str(name): name for name in sample.strata}
+    columns, naming = {str(name): name for name in sample.strata}, Naming(study, sample)
     for variable, strata in declared_strata(sample).items() if columns else ():
         for label, positions in strata.items() if variable in columns else ():
             family = study.name_of(columns[variable])
             rows = np.bincount(positions, minlength=len(sample)) > 0
-            yield Group.of(sample, f"{family}: {label}", family, rows)
+            yield Group.of(sample, f"{family}: {naming.stratum(variable, label)}", family, rows)
 
 
 def imbalance(sample: Sample, rows: np.ndarray) -> float:

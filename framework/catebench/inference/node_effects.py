@@ -10,6 +10,12 @@ from catebench.data import privacy
 from catebench.data.sample import Sample
 from catebench.inference.estimands import ESTIMANDS
 from catebench.inference.estimate import Estimate, thin_arm
+from catebench.stats.balance import arm_moments, standardised_difference
+from catebench.stats.matching import Matches
+
+# Of the standardised difference in the propensity's log odds; the usual limit for good matches.
+MAX_IMBALANCE = 0.1
+UNBALANCED = "unbalanced: after matching, its treated and controls still differ in their propensity"
 
 
 def node_estimates(nodes: Sequence[Node], sample: Sample) -> list[Estimate]:
@@ -53,7 +59,29 @@ def node_table(nodes: Sequence[Node], sample: Sample) -> pd.DataFrame:
                 "share": np.nan if is_small[number] else sample.weight[node.rows].sum() / total,
                 "effect": estimate.value,
                 "se": estimate.se,
-                "note": estimate.note,
+                "note": estimate.note or UNBALANCED * _is_unbalanced(node, sample),
             }
         )
     return pd.DataFrame(rows).astype({"n_treated": "Int64", "n_control": "Int64"})
+
+
+def node_balance(node: Node, sample: Sample) -> dict[str, float]:
+    score, treatment, weight = (
+        values[node.rows] for values in (sample.matching_score, sample.treatment, sample.weight)
+    )
+    columns = pd.DataFrame({"propensity": sample.raw_propensity[node.rows], "log odds": score})
+    raw = arm_moments(columns, treatment, weight)
+    lent = Matches(score, treatment, weight, node.neighbours).use(weight)
+    matched = arm_moments(columns, treatment, weight + lent)
+    return {
+        "propensity_control": raw.at["propensity", "control_mean"],
+        "propensity_treated": raw.at["propensity", "treated_mean"],
+        "difference_raw": standardised_difference(raw)["log odds"],
+        "difference_matched": standardised_difference(matched, raw)["log odds"],
+    }
+
+
+def _is_unbalanced(node: Node, sample: Sample) -> bool:
+    if not node.is_matched:
+        return False
+    return bool(abs(node_balance(node, sample)["difference_matched"]) > MAX_IMBALANCE)

@@ -68,16 +68,20 @@ class Targeting:
     def on(self, score: Score) -> "Targeting":
         """The same splits, with another score."""
         other = copy(self)
-        other.score, other.rankings = (
-            score,
-            [Ranking(r.split, score.population) for r in self.rankings],
-        )
+        other.score = score
+        if not np.array_equal(score.population, self.score.population):
+            other.rankings = [Ranking(one.split, score.population) for one in self.rankings]
         other.residuals = [other._residual(ranking) for ranking in other.rankings]
         return other
 
     @property
     def ranks_anyone(self) -> bool:
         return any(ranking.start.any() for ranking in self.rankings)
+
+    @property
+    def finds_differences(self) -> bool:
+        """Whether the top group gains more than the bottom one, at 5%."""
+        return self.top_less_bottom().p_positive < 0.025
 
     def group(self, number: int) -> Estimate:
         """The average effect of all rows, plus the group's excess in the folds that were judged."""

@@ -14,8 +14,12 @@ from catebench.contracts.estimator import CateEstimator
 from catebench.core.errors import InputError, unknown
 from catebench.core.parallel import threads
 from catebench.core.wording import for_reader
-from catebench.display import tables, verdicts
-from catebench.display.run_files import caption_of, finite_metrics
+from catebench.display import run_names, tables, verdicts
+from catebench.display.contest import Contest
+from catebench.display.numbers import cell_text
+from catebench.display.rendering import caption_of
+from catebench.display.run_files import finite_metrics
+from catebench.display.typesetting import typeset
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
 from catebench.library import saving
@@ -50,7 +54,9 @@ class AnalysisResult:
         # Copies, so that what is saved and drawn is what was found, whatever is done with these.
         self.metrics = finite_metrics(result)
         self.tables = {stem: findings.tables[name].copy() for stem, name in self._names.items()}
-        self.captions = {stem: caption_of(result, name) for stem, name in self._names.items()}
+        self.captions = {
+            stem: caption_of(findings, name, result.subject) for stem, name in self._names.items()
+        }
         self.figures = [stem for stem, name in self._names.items() if name in findings.figures]
         self.predictions = None if result.predictions is None else result.predictions.copy()
         self.notes = [for_reader(note) for note in (result.reason, *findings.notes) if note]
@@ -93,7 +99,9 @@ class AnalysisResult:
         if name not in self.figures:
             raise unknown("figure", name, self.figures)
         findings, own = self._result.findings, self._names[name]
-        with drawn(findings.figures[own], findings.tables[own], self._result.synthetic) as figure:
+        with drawn(
+            findings.figures[own], findings.shown(own), self._result.subject.synthetic
+        ) as figure:
             figure.savefig(io.BytesIO(), format="png")  # This fixes its ticks in our style.
         return figure
 
@@ -128,9 +136,9 @@ class AnalysisResult:
 
     def _summary(self) -> list[str]:
         ((runs, board),) = as_sweep([self]).contests()
-        heading = f"{runs[0].labels['estimator']}: {verdicts.heading(runs)}"
-        lines = [*self._facts(), *verdicts.verdict(runs, board), *verdicts.notes(runs)]
-        return [heading, *(for_reader(line.removeprefix("All: ")) for line in lines)]
+        heading = f"{runs[0].labels['estimator']}: {run_names.heading(runs)}"
+        lines = [*self._facts(), *verdicts.sentences(Contest(runs, board))]
+        return [heading, *map(for_reader, lines)]
 
     def _facts(self) -> Iterator[str]:
         if self._result.fit is not None and not self._settings.is_monte_carlo:
@@ -140,11 +148,14 @@ class AnalysisResult:
             treated = sample.treatment if sample.take_up is None else sample.take_up
             yield f"{len(sample):,} rows, {treated.sum():,.0f} treated{clusters}.{blocks}"
         if (error := self.metrics.get("cate_mse")) is not None:
-            yield f"The mean squared error against the true effects is {tables.cell_text(error)}."
+            yield f"The mean squared error against the true effects is {cell_text(error)}."
 
     def _table_shown(self) -> pd.DataFrame | None:
-        table = self.tables.get(_TABLE_SHOWN)
-        return None if table is None else table.astype(object).map(tables.cell_text)
+        findings = self._result.findings
+        if (how := findings.presentations.get(_TABLE_SHOWN)) is None or how.instead:
+            return None
+        printed = typeset("", findings.shown(_TABLE_SHOWN), "", how)
+        return pd.DataFrame(printed.rows, columns=printed.header)
 
     def _contents(self) -> list[str]:
         listed = {".tables[NAME]": self.tables, ".figure(NAME)": self.figures}

@@ -1,7 +1,7 @@
 """Write results to a folder. The command and the library both do it through this file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from catebench.core import reads
@@ -11,10 +11,13 @@ from catebench.core.paths import shareable, without_paths
 from catebench.core.sources import library_versions, plugin_versions
 from catebench.core.version import VERSION
 from catebench.display import comparison
+from catebench.display.rendering import presentation_of
 from catebench.display.report import sweep_files
 from catebench.display.run_files import config_text, run_files
+from catebench.display.tables import file_names
 from catebench.evaluation.result import Result
 from catebench.evaluation.settings import CellSettings
+from catebench.evaluation.subject import Subject
 from catebench.fitting.splits import DEFAULT_SPLITS
 from catebench.results import format_1, own_files, stored
 from catebench.results.gathering import gather
@@ -131,13 +134,24 @@ def run_record(settings: CellSettings, result: Result) -> Record:
         "data_title": shareable(settings.masked(str(study.title))) if study else "",
         "data_hash": study.sample.data_hash if study else "",
         "left_out": {reason: int(count) for reason, count in result.left_out.items()},
-        "synthetic": bool(result.synthetic),
+        "synthetic": result.subject.synthetic,
+        "subject": asdict(_masked(result.subject, settings)),
+        "presentations": {
+            stem: presentation_of(result.findings, name)
+            for name, stem in file_names(result.findings.names).items()
+        },
         "is_monte_carlo": settings.is_monte_carlo,
         "is_simulated": bool(settings.design.is_simulated),
         "versions": outside | {"catebench": VERSION, **library_versions()},
         "started": result.started,
         "ended": result.ended,
     }
+
+
+def _masked(subject: Subject, settings: CellSettings) -> Subject:
+    outcome, treatment = map(settings.masked, (subject.outcome, subject.treatment))
+    caveats = [*map(settings.masked, subject.caveats)]
+    return replace(subject, outcome=outcome, treatment=treatment, caveats=caveats)
 
 
 def publish(out: Path, name: str | None, cells: Sequence[CellSettings]) -> Published:

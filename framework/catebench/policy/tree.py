@@ -1,6 +1,6 @@
 """The tree of a given depth whose leaves' actions earn the most."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,18 +45,13 @@ class PolicyTree:
             actions[rows] = branch.action
         return actions
 
-    def walk(
-        self, codes: np.ndarray, name_of: Callable[[Any], str] = str
-    ) -> Iterator[tuple[Branch, int, list[str], np.ndarray]]:
+    def walk(self, codes: np.ndarray) -> Iterator[tuple[Branch, int, list[str], np.ndarray]]:
         """From the root down: each branch, its parent's place, its conditions and its rows."""
         queue: list[Any] = [(self.root, -1, [], np.arange(len(codes)))]
         for place, (branch, parent, path, rows) in enumerate(queue):
             yield branch, parent, path, rows
             if cut := branch.cut:
-                name, is_left = (
-                    name_of(self.schema.names[cut.covariate]),
-                    cut.goes_left(codes)[rows],
-                )
+                name, is_left = str(self.schema.names[cut.covariate]), cut.goes_left(codes)[rows]
                 for child, side in zip(branch.children, (True, False), strict=True):
                     words = cut.words(self.schema, name, side)
                     queue.append((child, place, [*path, words], rows[is_left == side]))

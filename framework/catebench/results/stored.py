@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from catebench.contracts.presentation import Presentation
 from catebench.core.errors import InputError
 from catebench.evaluation.leaderboard import Entrant, leaderboard
+from catebench.evaluation.subject import Subject
 from catebench.results import format_1
 from catebench.results.csv_text import read_csv
 from catebench.results.labels import Labels, labels_of, run_title
@@ -47,6 +49,15 @@ class StoredRun:
     @property
     def note(self) -> str:
         return " ".join([self.record["reason"], *self.record["notes"]]).strip()
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(**self.record.get("subject", {"synthetic": self.record["synthetic"]}))
+
+    @property
+    def presentations(self) -> dict[str, Presentation]:
+        """By table. Format 1 has none."""
+        return {k: Presentation(**how) for k, how in self.record.get("presentations", {}).items()}
 
     def file(self, name: str) -> Path | None:
         """None if it is missing or was edited: what a user adds must not pass for a result."""

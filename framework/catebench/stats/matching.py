@@ -146,3 +146,9 @@ class Matches:
 
 def _knots(clusters: int) -> int:
     return max(round(clusters**0.5 / 2), 1)
+
+
+def common_support(score: np.ndarray, treatment: np.ndarray) -> np.ndarray:
+    """Without the treated above the controls' highest score, or controls below the treated's."""
+    treated = treatment == 1
+    return np.where(treated, score <= score[~treated].max(), score >= score[treated].min())

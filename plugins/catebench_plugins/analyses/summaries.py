@@ -1,12 +1,10 @@
 """Small tables that several analyses build."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from catebench import Sample
+from catebench.data.naming import Naming
 from catebench.data.privacy import (
     MIN_UNITS,
     TOO_FEW,
@@ -21,6 +19,7 @@ PERCENTILES = np.arange(1, 100)
 EVEN_PERCENTILES = PERCENTILES[1::2]
 _ENDS = np.array([0.005, 0.995])
 BLANKS = f"A value that would describe {TOO_FEW} is blank."
+NO_RANKING = "The estimator predicts one effect for everyone, so there is no spread to show."
 COARSENED = (
     f"Neighbouring values are averaged in runs of {MIN_UNITS} units, and extremes pulled in."
 )
@@ -69,16 +68,25 @@ def _coarsened(groups: dict[str, Group]) -> dict[str, tuple[np.ndarray, np.ndarr
     }
 
 
-def covariate_columns(sample: Sample, name_of: Callable[[Any], str] = str) -> pd.DataFrame:
+def covariate_columns(sample: Sample) -> pd.DataFrame:
     """The controls that may be shared, as numbers with a dummy per level and NaN for missing."""
     columns = {}
     for name, column in shareable_covariates(sample.controls, sample.cluster).items():
         if pd.api.types.is_numeric_dtype(column):
-            columns[name_of(name)] = column
+            columns[str(name)] = column
         else:
             dummies = pd.get_dummies(column, dtype=float).mask(column.isna())
-            columns |= {f"{name_of(name)}={level}": dummy for level, dummy in dummies.items()}
+            columns |= {f"{name}={level}": dummy for level, dummy in dummies.items()}
     return pd.DataFrame(columns, index=sample.controls.index)
+
+
+def for_readers(table: pd.DataFrame, columns: pd.DataFrame, naming: Naming) -> pd.DataFrame:
+    """A table with a `variable` for each of the `columns`: with labels, and dummies as shares."""
+    is_dummy = (columns.isin([0, 1]) | columns.isna()).all()
+    dummies = set(is_dummy.index[is_dummy])
+    return table.assign(
+        variable=table["variable"].map(naming.term), is_share=table["variable"].isin(dummies)
+    )
 
 
 def group_means(

@@ -34,6 +34,13 @@ _COVARIATES = {
     "parent_at_18": (0.016, None, -0.2, -0.2, -1.5),
     "imputed": (0.25, None, -0.1, 0, -0.04),
 }
+_LABELS = {
+    "college": "a college degree",
+    "parents_income": "parents' income",
+    "father_education": "father's schooling",
+    "mother_education": "mother's schooling",
+    "rotter": "Rotter score",
+}
 _SKEWED = ("parents_income", "siblings", "school_disadvantage")
 # The population's share, the sample's share, the mean advantage, and the logit's coefficient.
 _RACES = {"black": (0.135, 0.28, -0.6, -0.3), "hispanic": (0.049, 0.14, -0.6, -0.725)}
@@ -82,6 +89,8 @@ def college_synthetic(n: int = 4548, confounding: float = 0.0, seed: int = 0) ->
         key_controls=[*kept.split(), "ability"],
         strata=PROPENSITY_STRATA | strata | {"race": "levels"},
         outcome_label="share of time in low-wage work",
+        labels={name: name.replace("_", " ") for name in x} | _LABELS,
+        better="lower",
         title="Synthetic survey shaped like the NLSY79",
         synthetic=True,
     )

@@ -8,7 +8,17 @@ import pandas as pd
 from catebench import Study
 from catebench.files.packaged import packaged_file
 
-_COVARIATES = ["age", "educ", "black", "hisp", "marr", "nodegree", "re74", "re75"]
+_LABELS = {
+    "age": "age",
+    "educ": "years of schooling",
+    "black": "Black",
+    "hisp": "Hispanic",
+    "marr": "married",
+    "nodegree": "no high school degree",
+    "re74": "1974 earnings",
+    "re75": "1975 earnings",
+}
+_COVARIATES = list(_LABELS)
 
 
 def nsw() -> Study:
@@ -44,5 +54,6 @@ def _study(frame: pd.DataFrame, title: str, propensity: float | None) -> Study:
         strata={"re75": "zero_median", "age": "terciles"},
         subgroups={"zero earnings": "re78 == 0", "positive earnings": "re78 > 0"},
         outcome_label="1978 earnings (US$)",
+        labels=_LABELS | {"treat": "supported work"},
         title=title,
     )

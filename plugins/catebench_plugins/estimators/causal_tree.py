@@ -71,7 +71,10 @@ class CausalTree(HonestTree):
         )
 
     def tree_nodes(self) -> list[Node]:
-        return [replace(node, neighbours=self.neighbours) for node in super().tree_nodes()]
+        return [
+            replace(node, neighbours=self.neighbours, is_matched=True)
+            for node in super().tree_nodes()
+        ]
 
     def estimate(self, sample: Sample, rows: np.ndarray) -> Estimate:
         return matched_estimate(sample, rows, self.estimand, self.neighbours)

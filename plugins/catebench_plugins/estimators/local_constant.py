@@ -14,7 +14,7 @@ from catebench.inference.scores import Score
 from catebench.stats.cross_fitting import out_of_fold
 from catebench.stats.strata import Strata, check_rule
 
-_ERRORS = "se", "lower", "upper"
+_ERRORS = "se", "lower", "upper", "df"
 
 
 class LocalConstant(CateEstimator):

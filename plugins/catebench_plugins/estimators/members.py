@@ -8,7 +8,7 @@ import pandas as pd
 from catebench import Sample
 from catebench.contracts.regressor import CrossFit, Problem
 from catebench.core.randomness import generator
-from catebench.data.sample import propensity_bounds
+from catebench.data.nuisances import propensity_bounds
 from catebench.fitting.first_stage import Outcomes, Predict, Selection
 from catebench.fitting.regressors import cross_fit
 from catebench.stats.averages import mean_with_error, weighted_mean

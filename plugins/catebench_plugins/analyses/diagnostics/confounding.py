@@ -10,6 +10,7 @@ from catebench import Analysis, Estimate, Findings, HeldOut, Sample
 from catebench.core.setting_checks import require_level, require_names, require_number
 from catebench.data.columns import find_columns
 from catebench.display.drawing import BLUE, GREY, ORANGE, Figure, intervals, short, wrapped
+from catebench.display.numbers import percent
 from catebench.inference.confounding import Confounding, strength
 from catebench.inference.estimands import Estimand, leading_estimand
 from catebench.inference.estimate import estimates_table
@@ -18,6 +19,17 @@ from catebench.inference.terms import covariate_terms
 from catebench.stats.ridge import standardised
 
 N_BENCHMARKS = 3
+_SHARES = {
+    "robustness_value": "Robustness value",
+    "robustness_to_significance": "The same for significance",
+    "outcome_share": "Explains of the outcome",
+    "treatment_share": "Explains of the treatment",
+}
+_HEADINGS = _SHARES | {
+    "bounds_lower": "Interval around the bounds",
+    "estimate_without": "Estimate without it",
+}
+_HEADINGS |= dict.fromkeys(["lower", "p", "df"], "")
 
 
 class Sensitivity(Analysis):
@@ -28,6 +40,8 @@ class Sensitivity(Analysis):
     go most with both the treatment and the outcome. Each needs a refit of the nuisances.
     """
 
+    question = "design"
+    depends_on = "study"
     uses_instrument = True
 
     def __init__(
@@ -74,7 +88,23 @@ class Sensitivity(Analysis):
         if sample.known_propensity is not None:
             caption += " If assignment was random, as declared, there is no such confounder."
         draw = partial(_draw_bounds, outcome=study.label, level=self.level)
-        findings.add("sensitivity", table, caption, draw)
+        robustness = findings.metrics["robustness_value"]
+        answer = (
+            f"A hidden confounder that explained {percent(robustness)} of what the covariates "
+            "leave, of both the treatment and the outcome, could bring the estimate to zero."
+        )
+        findings.add(
+            "sensitivity",
+            table,
+            caption,
+            draw,
+            title="Sensitivity to a hidden confounder",
+            leads=True,
+            headings=_HEADINGS,
+            percent=_SHARES,
+            level=self.level,
+            answer=answer * bool(sample.known_propensity is None and robustness >= 0),
+        )
 
         names = self._benchmarks(sample)
         rows = [_benchmark(sample, estimand, found[groups[0]], name) for name in names]
@@ -84,8 +114,18 @@ class Sensitivity(Analysis):
                 "How strong the observed covariates are, given the others, and the bounds under a "
                 "hidden confounder that is as strong as each."
             )
-            draw = partial(_draw_benchmarks, robustness=findings.metrics["robustness_value"])
-            findings.add("sensitivity_benchmarks", table, caption, draw)
+            draw = partial(_draw_benchmarks, robustness=robustness)
+            title = "Observed covariates as benchmarks"
+            findings.add(
+                "sensitivity_benchmarks",
+                table,
+                caption,
+                draw,
+                title=title,
+                leads=True,
+                headings=_HEADINGS,
+                percent=_SHARES,
+            )
         return findings
 
     def _row(self, found: Confounding) -> dict[str, float]:

@@ -10,6 +10,9 @@ from catebench_plugins.analyses.summaries import COARSENED, histogram, take
 class NuisancePlots(Analysis):
     """Histograms of the estimated propensity and of the predicted outcomes."""
 
+    question = "design"
+    depends_on = "study"
+
     def run(self, held_out: HeldOut) -> Findings:
         sample, findings = held_out.sample, Findings()
         add_overlap(sample, findings)
@@ -19,7 +22,7 @@ class NuisancePlots(Analysis):
         )
         draw = partial(draw_histograms, xlabel=f"Predicted {held_out.study.label}")
         caption = f"Everyone's predicted outcome in each arm. {COARSENED}"
-        findings.add("predicted_outcomes", table, caption, draw)
+        findings.add("predicted_outcomes", table, caption, draw, is_for_figure=True)
         return findings
 
 
@@ -31,4 +34,10 @@ def add_overlap(sample: Sample, findings: Findings) -> None:
     scores = sample.raw_propensity, sample.weight, sample.cluster
     table = histogram({name: take(scores, rows) for name, rows in arms.items()})
     draw = partial(draw_histograms, xlabel="Estimated probability of treatment")
-    findings.add("overlap", table, f"The estimated propensity in each arm. {COARSENED}", draw)
+    findings.add(
+        "overlap",
+        table,
+        f"The estimated propensity in each arm. {COARSENED}",
+        draw,
+        is_for_figure=True,
+    )

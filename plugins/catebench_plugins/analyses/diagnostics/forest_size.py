@@ -9,10 +9,17 @@ from catebench import Analysis, Findings, HeldOut, Sample
 from catebench.stats.averages import weighted_mean
 
 SIZES = (10, 50, 100, 500, 1000, 5000, 10_000)
+_TARGETS = {
+    "treatment": "the treatment",
+    "Y(0)": "the untreated outcome",
+    "Y(1)": "the treated outcome",
+}
 
 
 class ForestSize(Analysis):
     """The held-out error of the nuisances' and the estimator's forests, by their size."""
+
+    question = "estimator"
 
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None
@@ -24,12 +31,26 @@ class ForestSize(Analysis):
         nuisances, others = _nuisance_errors(sample.whole)
         table = pd.concat([own, *nuisances], ignore_index=True)
         caption = (
-            "Held-out mean squared error and its root, by the number of trees. Each target's last "
-            "row is the fit that this run used, and the others are the same fit with fewer trees."
+            "The root of the held-out mean squared error. Each prediction's largest forest is the "
+            "fit that this run used, and the others are the same fit with fewer trees."
         )
         if others:
-            caption += f" No forest predicts {' or '.join(others)} in this run."
-        findings.add("forest_size", table.assign(rmse=np.sqrt(table["mse"])), caption)
+            caption += (
+                f" No forest predicts {' or '.join(_TARGETS[name] for name in others)} in this run."
+            )
+        table = table.assign(rmse=np.sqrt(table["mse"]))
+        shown = table.pivot(index="target", columns="n_trees", values="rmse").loc[
+            table["target"].unique()
+        ]
+        shown = shown.rename(index=_TARGETS, columns="{:,} trees".format).reset_index()
+        findings.add(
+            "forest_size",
+            table,
+            caption,
+            title="Error by the number of trees",
+            shown=shown.assign(is_share=False),
+            headings={"target": "Prediction of"},
+        )
         return findings
 
 

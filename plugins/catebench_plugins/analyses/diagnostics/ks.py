@@ -10,26 +10,29 @@ from catebench.display.drawing import Figure
 from catebench.inference.nesting import Pair, ks_test, potential_and_simulated
 from catebench_plugins.analyses.summaries import COARSENED, distribution_curves, take
 
+_MASS_POINT = (
+    "Many outcomes share one value, which any predicted effect moves. So the Kolmogorov-Smirnov "
+    "test can reject even true CATEs, or no effect at all, and says nothing of an estimator's "
+    "accuracy."
+)
+
 
 class KolmogorovSmirnov(Analysis):
     """Tests whether the CATEs explain the whole difference between the outcome distributions."""
 
+    question = "distribution"
     uses_bootstrap = True
 
     def run(self, held_out: HeldOut) -> Findings:
         pairs = _pairs(held_out)
-        draws, centre = map(_pairs, held_out.bootstrap), _pairs(held_out.bootstrap_centre)
+        draws, centre = map(_pairs, held_out.bootstrap), _pairs(held_out.bootstrap_centres(1)[0])
         findings = Findings(ks_test(pairs, draws, centre))
         sample, effects = held_out.sample, held_out.effects
         control, treated = sample.treatment == 0, sample.treatment == 1
         potential = pairs[0][0]
         masses = potential.cdf(sample.outcome) - potential.below(sample.outcome)
         at_mode = control & (sample.outcome == sample.outcome[masses.argmax()])
-        if (mass := masses.max()) > 0.05 and not too_few(sample.cluster[at_mode]):
-            findings.notes.append(
-                f"{mass:.0%} of the untreated outcomes are one value, which dominates the KS "
-                "tests: they then reject any continuous CATE, and rarely one with few values."
-            )
+        has_mass = masses.max() > 0.05 and not too_few(sample.cluster[at_mode])
         parts = {
             "y0": (sample.outcome, control),
             "y0_simulated": (sample.outcome - effects, treated),
@@ -44,10 +47,23 @@ class KolmogorovSmirnov(Analysis):
         )
         caption = (
             "Each arm's outcome distribution, and the other arm's outcomes moved by their CATEs. "
-            "The KS statistic is the largest gap. It tests nesting and does not rank estimators. "
+            "The Kolmogorov-Smirnov statistic is the largest gap. "
             f"{COARSENED} The statistic uses the exact values."
         )
-        findings.add("distributions", table, caption, partial(_draw, outcome=held_out.study.label))
+        verdict = ""
+        if "ks_max_p" in findings.metrics:
+            rejects = "rejects" if findings.metrics["ks_max_p"] <= 0.05 else "does not reject"
+            verdict = f"The Kolmogorov-Smirnov test {rejects} that each unit's effect is its CATE."
+        findings.add(
+            "distributions",
+            table,
+            caption,
+            partial(_draw, outcome=held_out.study.label),
+            title="Actual and simulated outcome distributions",
+            is_for_figure=True,
+            verdict=verdict,
+        )
+        findings.notes += [_MASS_POINT] * bool(has_mass)
         return findings
 
 
@@ -67,5 +83,6 @@ def _draw(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
             table["outcome"], table[f"{arm}_simulated"], "--", where="post", label="Simulated"
         )
         axes.set(title=title, xlabel=outcome, ylim=(0, 1.01))
+        axes.locator_params(axis="x", nbins=4)
     panels[0].set_ylabel("Cumulative share")
     panels[0].legend(loc="lower right")

@@ -1,20 +1,33 @@
 """What the fitted estimator says of itself: importances, trees, cells and blends."""
 
 from contextlib import suppress
-from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from catebench import Analysis, CateEstimator, Findings, HeldOut, Unsupported
+from catebench.data.naming import Naming
 from catebench.display.drawing import BLUE, ORANGE, Figure, short
 from catebench.inference.node_effects import node_table
-from catebench_plugins.analyses.trees.tree_drawing import draw_tree
+from catebench_plugins.analyses.trees.tree_table import add_tree
 
 _CAPTIONS = {
-    "tree": "The pruned tree. Effects, errors and shares come from the estimation half.",
     "pruning": "Cross-validated error by the number of leaves, relative to a tree without splits.",
     "cells": "The effect in each cell of the strata.",
-    "blend": "Each member's share in the blend, and its held-out R-loss less the constant's.",
+    "blend": "Each member's share in the blend, and its held-out squared error less a constant's.",
+}
+_HOW: dict[str, dict[str, Any]] = {
+    "pruning": {
+        "title": "Pruning the tree",
+        "question": "tree",
+        "is_for_figure": True,
+        "headings": {"relative_mse": "Relative error"},
+    },
+    "cells": {"title": "Effects by cell", "question": "who"},
+    "blend": {
+        "title": "What the blend is made of",
+        "headings": {"r_loss_diff": "Squared error less a constant's"},
+    },
 }
 _BARS_SHOWN = 25
 
@@ -22,20 +35,38 @@ _BARS_SHOWN = 25
 class ModelTables(Analysis):
     """The estimator's own tables: importances, the tree and its pruning curve, cells, the blend."""
 
+    question = "estimator"
     uses_instrument = True
 
     def run(self, held_out: HeldOut) -> Findings:
         assert held_out.model is not None
         findings, model = Findings(), held_out.model()
+        naming = Naming(held_out.study, held_out.sample)
         for name, table in model.details().items():
             draw = _draw_pruning if name == "pruning" and "relative_mse" in table else None
-            findings.add(name, table, _CAPTIONS.get(name, ""), draw)
+            shown = (
+                table.assign(cell=table["cell"].map(naming.cell))
+                if name == "cells" and "cell" in table
+                else None
+            )
+            findings.add(
+                name, table, _CAPTIONS.get(name, ""), draw, shown=shown, **_HOW.get(name, {})
+            )
         with suppress(Unsupported):
-            table = node_table(model.tree_nodes(), model.sample_)
-            draw_nodes = partial(draw_tree, outcome=held_out.study.label)
-            findings.add("tree", table, _CAPTIONS["tree"], draw_nodes)
+            nodes = model.tree_nodes()
+            add_tree(findings, node_table(nodes, model.sample_), held_out, nodes[0].is_matched)
         with suppress(Unsupported):
-            findings.add("importances", _importances(model), _IMPORTANCE, _draw_importances)
+            table = _importances(model)
+            findings.add(
+                "importances",
+                table,
+                _IMPORTANCE,
+                _draw_importances,
+                title="What the forest splits on",
+                shown=table.assign(covariate=table["covariate"].map(naming.term)),
+                percent=["importance"],
+                is_for_figure=True,
+            )
         if not findings.tables:
             raise Unsupported(f"{type(model).__name__} has no tables about itself.")
         return findings
@@ -65,11 +96,18 @@ def _draw_importances(figure: Figure, table: pd.DataFrame) -> None:
 
 def _draw_pruning(figure: Figure, table: pd.DataFrame) -> None:
     axes, chosen = figure.subplots(), table[table["chosen"]]
-    axes.errorbar(table["n_leaves"], table["relative_mse"], table["se"], fmt=".-", ecolor="0.8")
+    axes.errorbar(
+        table["n_leaves"],
+        table["relative_mse"],
+        table["se"],
+        fmt=".-",
+        ecolor="0.8",
+        label="With one standard error",
+    )
     axes.plot(
         chosen["n_leaves"], chosen["relative_mse"], "o", color=ORANGE, zorder=3, label="Chosen"
     )
     axes.axhline(1, color="0.2", linewidth=0.6)
     axes.locator_params(axis="x", integer=True)
-    axes.set(xlabel="Leaves", ylabel="Cross-validated MSE, relative to no split")
-    figure.legend(loc="outside lower center")
+    axes.set(xlabel="Leaves", ylabel="Cross-validated error, relative to no split")
+    figure.legend(loc="outside lower center", ncols=2)

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from catebench import Analysis, Findings, HeldOut, Sample, Unsupported, nuisance_learner
+from catebench.data.naming import Naming
 from catebench.fitting.forest_learner import ForestLearner
 from catebench.inference.bands import sample_df
 from catebench.inference.estimate import Estimate
@@ -16,6 +17,9 @@ from catebench_plugins.analyses.diagnostics.first_stage import add_overlap
 
 class Propensity(Analysis):
     """The stepwise logit's coefficients, its agreement with two other scores, and the overlap."""
+
+    question = "design"
+    depends_on = "study"
 
     def run(self, held_out: HeldOut) -> Findings:
         sample, findings = held_out.sample.whole, Findings()
@@ -31,7 +35,9 @@ class Propensity(Analysis):
         df = sample_df(held_out.sample) if sample.is_clustered else np.inf
         rows = [Estimate(row.estimate, row.se, df).row() for row in table.itertuples()]
         intervals = pd.DataFrame(rows, table.index)[["lower", "upper", "p"]]
-        findings.add("logit", table.join(intervals), caption)
+        table, naming = table.join(intervals), Naming(held_out.study, sample)
+        shown = table.assign(term=table["term"].map(naming.term))
+        findings.add("logit", table, caption, title="Who gets the treatment", shown=shown)
 
         design = np.column_stack([np.ones(len(sample)), standardised(columns.to_numpy())])
         design = design[:, independent_columns(design)]
@@ -45,7 +51,12 @@ class Propensity(Analysis):
         spread[spread < 1e-12] = np.nan
         table = pd.DataFrame(covariance / np.outer(spread, spread), list(scores), list(scores))
         caption = "Correlations between three estimates of the propensity."
-        findings.add("score_agreement", table.rename_axis("score").reset_index(), caption)
+        findings.add(
+            "score_agreement",
+            table.rename_axis("score").reset_index(),
+            caption,
+            title="Do other propensities agree?",
+        )
 
         counts = [
             [int((s.treatment == arm).sum()) for arm in (1, 0)] for s in (sample, held_out.sample)
@@ -55,7 +66,12 @@ class Propensity(Analysis):
         )
         table["trimmed"] = table["before"] - table["kept"]
         findings.metrics["n_trimmed"] = table["trimmed"].sum()
-        findings.add("common_support", table, "Rows before and after trimming (design.trim).")
+        findings.add(
+            "common_support",
+            table,
+            "Rows before and after trimming.",
+            headings={"before": "Before trimming"},
+        )
         add_overlap(sample, findings)
         return findings
 

@@ -11,10 +11,11 @@ from catebench.inference.bands import pointwise_band, sample_df
 from catebench.stats.quantiles import quantile_groups
 
 CORRECTED = (
-    "`corrected` adds what the doubly robust scores say the estimator misses among units with a "
-    "similar predicted outcome; its band is for the true mean CATE, and the estimate's band for "
-    "the estimator's own average."
+    "The estimate's interval covers what this estimator gives on average, which smoothing pulls "
+    "towards the average effect. The corrected value adds what the doubly robust scores say it "
+    "misses, so its interval covers the true mean CATE, and it hardly depends on the estimator."
 )
+HEADINGS = {"corrected": "Corrected for smoothing"}
 
 
 def mean_effects(

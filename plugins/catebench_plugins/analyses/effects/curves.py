@@ -33,6 +33,8 @@ class Curves(Analysis):
     cross-validation would pick.
     """
 
+    question = "who"
+    depends_on = "covariates"
     uses_instrument = True
 
     def __init__(self, knots: int | None = None, level: float = 0.95) -> None:
@@ -62,7 +64,10 @@ class Curves(Analysis):
         draw = partial(
             _draw, labels=labels, outcome=study.label, average=overall.value, level=self.level
         )
-        findings.add("curves", table.astype({"covariate": str}), caption, draw)
+        table, title = table.astype({"covariate": str}), "The effect along covariates"
+        findings.add(
+            "curves", table, caption, draw, title=title, level=self.level, is_for_figure=True
+        )
         return findings
 
     def _curve(self, sample: Sample, name: Any) -> pd.DataFrame:

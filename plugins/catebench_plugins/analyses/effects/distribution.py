@@ -10,12 +10,13 @@ from catebench.data.privacy import coarsened, safe_quantiles
 from catebench.display.drawing import Figure, band
 from catebench.stats.averages import critical_value, weighted_mean, weighted_variance
 from catebench.stats.quantiles import weighted_ranks
-from catebench_plugins.analyses.summaries import BLANKS, PERCENTILES
+from catebench_plugins.analyses.summaries import NO_RANKING, PERCENTILES
 
 
 class EffectDistribution(Analysis):
     """The held-out effects in order of size, with the estimator's own errors."""
 
+    question = "estimator"
     uses_instrument = True
 
     def run(self, held_out: HeldOut) -> Findings:
@@ -26,6 +27,10 @@ class EffectDistribution(Analysis):
                 "cate_spread": weighted_variance(effects, weight) ** 0.5,
                 "share_positive": weighted_mean(effects > 0, weight),
             }
+        )
+        # Its folds' means differ by chance, and are no effects.
+        effects = (
+            np.full_like(effects, findings.metrics["cate_mean"]) if held_out.is_flat else effects
         )
         cluster = held_out.sample.cluster
         quantiles = safe_quantiles(effects, weight, cluster, PERCENTILES / 100)
@@ -39,14 +44,22 @@ class EffectDistribution(Analysis):
             table = table.assign(lower=quantiles - margin, upper=quantiles + margin)
         caption = (
             "Percentiles of the held-out effects. Their spread includes estimation noise, so it "
-            "is no evidence of heterogeneity by itself. Dashed lines mark the quartiles. " + BLANKS
+            "is no evidence of heterogeneity by itself. Dashed lines mark the quartiles."
         )
         words = "Typical 95% interval of a unit's effect"
         if held_out.std is not None and not held_out.std_includes_bias:
             words = "Sampling noise alone (1.96 standard errors)"
             caption += " The band leaves out bias, so it is no interval for the true effects."
         draw = partial(_draw, outcome=held_out.study.label, words=words)
-        findings.add("effects", table, caption, draw)
+        findings.add(
+            "effects",
+            table,
+            caption,
+            draw,
+            title="The spread of the predicted effects",
+            is_for_figure=True,
+            instead=NO_RANKING * held_out.is_flat,
+        )
         return findings
 
 

@@ -30,6 +30,7 @@ Block = tuple[tuple[Any, ...], np.ndarray]  # some columns, and the covariates t
 class Drivers(Analysis):
     """How much of the variation in the effect needs each covariate, with a test."""
 
+    question = "who"
     uses_instrument = True
 
     def __init__(self, level: float = 0.95) -> None:
@@ -56,13 +57,14 @@ class Drivers(Analysis):
         caption = (
             "How far the effect moves with one standard deviation of the part of the predictions "
             "that needs each covariate. It is 0 for one that does not matter, or that others can "
-            "stand in for. The p-values are one-sided, and Holm's allow for their number. A "
-            "covariate that the predictions do not use has no row. Rows count by their precision."
+            "stand in for. The p-values are one-sided, and the corrected ones allow for their "
+            "number. A covariate that the predictions do not use has no row. Rows count by their "
+            "precision."
         )
         xlabel = f"Variation that it adds to the effect on {study.label}"
-        findings.add(
-            "drivers", table, caption, partial(draw_intervals, names=["covariate"], xlabel=xlabel)
-        )
+        draw = partial(draw_intervals, names=["covariate"], xlabel=xlabel, level=self.level)
+        title = "Which covariates drive the differences"
+        findings.add("drivers", table, caption, draw, title=title, level=self.level)
         return findings
 
 

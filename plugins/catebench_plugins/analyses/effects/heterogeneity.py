@@ -1,7 +1,6 @@
 """Whether the effect differs between units, and for whom it is larger. This needs no truth."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,24 +9,32 @@ from catebench import Analysis, Findings, HeldOut
 from catebench.contracts.held_out import Split
 from catebench.core.setting_checks import require_count, require_level
 from catebench.data.assignment import mean_by
+from catebench.data.naming import Naming
 from catebench.data.privacy import MIN_UNITS
 from catebench.display.drawing import draw_band, draw_intervals
+from catebench.display.numbers import quoted
 from catebench.inference.constant_effect import evidence
 from catebench.inference.estimands import Estimand, leading_estimand
 from catebench.inference.estimate import Estimate, estimates_table, pooled
 from catebench.inference.scores import Score
 from catebench.inference.targeting import Targeting
-from catebench.inference.terms import covariate_terms, leading_covariates
+from catebench.inference.terms import covariate_terms
+from catebench_plugins.analyses.effects.projection import Projection
 
 _SHARES = np.arange(1, 21) / 20
+_NO_GROUPS = "The estimator predicts one effect for everyone, so it ranks no one."
+_TESTS = {
+    "top less bottom": "top group less bottom group",
+    "AUTOC": "area (AUTOC)",
+    "Qini": "weighted area (Qini)",
+}
 _NO_RANKING = Estimate(reason="the predictions rank no one")
-# Clustered errors need several clusters for each term, and the terms' matrix must fit in memory.
-CLUSTERS_PER_TERM, MAX_TERMS, MAX_CELLS = 5, 200, 30_000_000
 
 
 class Heterogeneity(Analysis):
     """The test of heterogeneity, effects by predicted group, targeting, and a linear projection."""
 
+    question = "differs"
     uses_instrument = True
 
     def __init__(self, groups: int = 4, level: float = 0.95) -> None:
@@ -46,16 +53,26 @@ class Heterogeneity(Analysis):
         findings.metrics["heterogeneity_p"] = table["p"].iloc[-1]
         caption = (
             "Tests that the effect is the same for everyone, with each row weighted by its "
-            "precision. Each p-value allows for its number of tests; the last is the headline's."
+            "precision. Each p-value allows for its number of tests; the last combines them all."
         )
-        findings.add("heterogeneity", table, caption)
+        shown = table.assign(strongest=table["strongest"].map(Naming(held_out.study, sample).term))
+        headings = {"evidence": "Evidence from", "strongest": "The strongest"}
+        findings.add(
+            "heterogeneity",
+            table,
+            caption,
+            title="The test of heterogeneity",
+            shown=shown,
+            headings=headings,
+            answer=_strongest(shown),
+        )
 
         score = estimand.score(sample)
         targeting = Targeting(score, splits, self.groups, held_out.study.sign)
         self._groups(targeting, estimand, held_out, findings)
         self._targeting(targeting, held_out, findings)
         self._calibration(splits, held_out, findings)
-        self._projection(score, terms, held_out, findings)
+        findings.update(held_out.findings_of(Projection(self.level)))
         return findings
 
     def _groups(
@@ -75,9 +92,30 @@ class Heterogeneity(Analysis):
         )
         if (count := len(targeting.rankings)) > 1:
             caption += f" Estimates are the mean over {count} random splits."
-        draw = partial(draw_intervals, names=["group"], xlabel=f"Effect on {held_out.study.label}")
+        draw = partial(
+            draw_intervals,
+            names=["group"],
+            xlabel=f"Effect on {held_out.study.label}",
+            level=self.level,
+        )
         if sample.n_clusters >= MIN_UNITS * self.groups or sample.is_clustered:
-            findings.add("group_effects", table, caption, draw)
+            ends = {names[0]: f"{names[0]} (least gain)", names[-1]: f"{names[-1]} (most gain)"}
+            findings.add(
+                "group_effects",
+                table,
+                caption,
+                draw,
+                title="Effects by predicted gain",
+                question="who",
+                leads=True,
+                shown=table.replace({"group": ends if len(names) > 1 else {}}),
+                headings={"share": "", "predicted": "Predicted effect"},
+                level=self.level,
+                instead=_NO_GROUPS * (not targeting.ranks_anyone),
+                answer=self._ends(table, estimand) if targeting.finds_differences else "",
+                along="group",
+                axis="Groups, from the least predicted gain to the most",
+            )
         else:
             findings.notes.append("Too few units for groups. Lower analysis.heterogeneity.groups.")
 
@@ -97,10 +135,27 @@ class Heterogeneity(Analysis):
             table.loc[len(table), ["test", "p"]] = "all groups equal", p
         caption = (
             f"Whether the ranking finds real differences in the gain{_direction(held_out)}. "
-            "AUTOC is the mean height of the TOC curve; Qini weights it by the share treated. "
-            "Both are 0 for a random ranking."
+            "The two areas are under the curve of the gain from targeting; the second weights it "
+            "by the share treated. Both are 0 for a random ranking."
         )
-        findings.add("group_tests", table, caption)
+        findings.add(
+            "group_tests",
+            table,
+            caption,
+            title="Tests of the ranking",
+            shown=table.replace({"test": _TESTS}),
+            level=self.level,
+            instead=_NO_GROUPS * (not targeting.ranks_anyone),
+        )
+
+    def _ends(self, groups: pd.DataFrame, estimand: Estimand) -> str:
+        part = {2: "half", 3: "third", 4: "quarter", 5: "fifth", 10: "tenth"}.get(
+            self.groups, "group"
+        )
+        return (
+            f"The {estimand.words} is {quoted(groups, -1, self.level)} in the {part} predicted to "
+            f"gain most, and {quoted(groups, 0, self.level)} in the one predicted to gain least."
+        )
 
     def _targeting(self, targeting: Targeting, held_out: HeldOut, findings: Findings) -> None:
         shares = _SHARES[_SHARES * len(held_out.sample) >= 2 * MIN_UNITS]
@@ -112,8 +167,17 @@ class Heterogeneity(Analysis):
             ylabel=f"Gain in {held_out.study.label}{_direction(held_out)}, above the average gain",
             words=f"{self.level:.0%} interval",
         )
-        caption = "The TOC curve: how far the top share's gain exceeds the average gain."
-        findings.add("toc", table.drop(columns="p"), caption, draw)
+        caption = "How far the gain of those ranked first exceeds the average gain (the TOC curve)."
+        findings.add(
+            "toc",
+            table.drop(columns="p"),
+            caption,
+            draw,
+            title="The gain from targeting",
+            level=self.level,
+            is_for_figure=True,
+            instead=_NO_GROUPS * (not targeting.ranks_anyone),
+        )
 
     def _calibration(self, splits: list[Split], held_out: HeldOut, findings: Findings) -> None:
         sample, (y, d) = held_out.sample, held_out.sample.residuals
@@ -138,50 +202,27 @@ class Heterogeneity(Analysis):
             findings.metrics["calibration_p"] = slope.p_positive
         table = estimates_table(found, "term", self.level).drop(columns="p")
         caption = (
-            "The calibration test. Coefficients of 1 mean that the predictions are right in level "
-            "and in spread; a differential one above 0 is evidence of heterogeneity."
+            "Coefficients of 1 mean that the predictions are right in level (mean prediction) and "
+            "in spread (differential prediction). The p-values are against 0."
         )
         if found:
             findings.add(
                 "calibration",
                 table.assign(p_one_sided=[e.p_positive for e in found.values()]),
                 caption,
+                title="Are the predictions calibrated?",
+                question="estimator",
+                level=self.level,
             )
 
-    def _projection(
-        self,
-        score: Score,
-        terms: dict[Any, dict[str, np.ndarray]],
-        held_out: HeldOut,
-        findings: Findings,
-    ) -> None:
-        sample, chosen = held_out.sample, set()
-        room = min(sample.n_clusters // CLUSTERS_PER_TERM, MAX_TERMS, MAX_CELLS // len(sample))
-        for name in leading_covariates(sample, terms):
-            if len(terms[name]) <= room:
-                chosen.add(name)
-                room -= len(terms[name])
-        columns = {
-            term: c for name, own in terms.items() if name in chosen for term, c in own.items()
-        }
-        found = score.projection(pd.DataFrame(columns, index=range(len(sample))))
-        caption = (
-            "The best linear projection of the effect on the covariates. A category's rare levels "
-            "are pooled, and its last other level is the reference."
-        )
-        left_out = {
-            "too few units in an arm": [name for name, own in terms.items() if not own],
-            "a combination of other terms": [term for term in columns if term not in found],
-            "no room beside those that predict the outcome better": [
-                name for name, own in terms.items() if own and name not in chosen
-            ],
-        }
-        for reason, names in left_out.items():
-            more = f" and {len(names) - 10} more" * (len(names) > 10)
-            caption += f" Left out ({reason}): {', '.join(map(str, names[:10]))}{more}." * bool(
-                names
-            )
-        findings.add("projection", estimates_table(found, "term", self.level), caption)
+
+def _strongest(evidence: pd.DataFrame) -> str:
+    """It names a covariate only if that one's own test is significant."""
+    found = evidence[evidence["strongest"].ne("") & evidence["p"].lt(0.05)]
+    if found.empty:
+        return ""
+    name = found["strongest"][found["p"].idxmin()]
+    return f"The covariate with the strongest evidence is {name}."
 
 
 def _direction(held_out: HeldOut) -> str:

@@ -3,25 +3,28 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import pandas as pd
 
 from catebench import Analysis, Estimate, Findings, HeldOut, Sample
 from catebench.core.setting_checks import require_level
-from catebench.display.drawing import Figure, intervals, wrapped
-from catebench.display.tables import cell_text
+from catebench.display.drawing import Figure, intervals, key, wrapped
+from catebench.display.numbers import quoted
 from catebench.inference.arms import arm_scores
 from catebench.inference.attrition import Attrition
 from catebench.inference.estimands import leading_estimand
 from catebench.inference.estimate import covariance_of, estimates_table, with_holm
 from catebench.inference.scores import Score
 
-_HOLM = "Holm's p-value allows for all the rows."
+_HOLM = "The corrected p-value allows for all the rows, by Holm's method."
 
 
 class JointEffects(Analysis):
     """Each of `data.arms` and each `data.outcome` in one table, with corrected p-values."""
 
+    question = "size"
+    depends_on = "study"
     uses_instrument = True
 
     def __init__(self, level: float = 0.95) -> None:
@@ -34,6 +37,24 @@ class JointEffects(Analysis):
         study, findings, samples = held_out.study, Findings(), dict(_samples(held_out))
         names = {str(column): study.name_of(column) for column in samples}
         names[str(study.roles["outcome"])] = study.label
+        draw = partial(_draw, level=self.level)
+
+        def add(name: str, table: pd.DataFrame, caption: str, row: str = "", **how: Any) -> None:
+            table = with_holm(table)
+            shown = table.assign(outcome=table["outcome"].map(names))
+            headings = {"estimand": "Effect"} | ({} if len(samples) > 1 else {"outcome": ""})
+            figure = partial(draw, row=row) if row else None
+            findings.add(
+                name,
+                table,
+                caption,
+                figure,
+                shown=shown,
+                headings=headings,
+                level=self.level,
+                **how,
+            )
+
         intervals = f"with {self.level:.0%} intervals"
         if len(samples) > 1:
             rows = [_average(str(name), sample, self.level) for name, sample in samples.items()]
@@ -41,9 +62,11 @@ class JointEffects(Analysis):
                 f"The effect on each outcome among the rows that have it, {intervals}. {_HOLM}"
             )
             table = pd.DataFrame(rows)
-            table = with_holm(table if table["note"].any() else table.drop(columns="note"))
-            findings.add("outcomes", table, caption, partial(_draw, row="estimand", names=names))
-            findings.notes.append(f"The other tables are about the first outcome, {study.label}.")
+            table = table if table["note"].any() else table.drop(columns="note")
+            others = self._quotes(table, table["outcome"].map(names))[1:]
+            answer = f"On the other outcomes, it is: {'; '.join(others)}."
+            add("outcomes", table, caption, "estimand", title="Effects by outcome", answer=answer)
+            findings.notes.append(f"All else is about the first outcome, {study.label}.")
         if arms := held_out.sample.arms:
             by_outcome = {str(name): self._arms(sample) for name, sample in samples.items()}
             effects, contrasts = (
@@ -53,22 +76,21 @@ class JointEffects(Analysis):
                 for part in (0, 1)
             )
             caption = f"Each arm's average effect against {arms.names[0]}, {intervals}. {_HOLM}"
-            findings.add(
-                "arms", with_holm(effects), caption, partial(_draw, row="arm", names=names)
-            )
+            own = self._quotes(effects, "arm " + effects["arm"])[: len(arms.names) - 1]
+            answer = f"By arm, the effect on {study.label} is: {'; '.join(own)}." * (len(own) > 1)
+            add("arms", effects, caption, "arm", title="Effects by arm", answer=answer)
             if len(contrasts):
                 caption = (
                     f"Each arm less another, {intervals}. Two arms' effects have a covariance, "
                     f"since they share their controls. {_HOLM}"
                 )
-                findings.add("arm_contrasts", with_holm(contrasts), caption)
-                own = effects[effects["outcome"] == effects["outcome"][0]]
-                shown = [f"{r.arm}: {_with_error(r.estimate, r.se)}" for r in own.itertuples()]
-                findings.notes.append(
-                    "The average effect, and every table that names no arm, pools the treated "
-                    f"arms. By arm, with standard errors: {'; '.join(shown)}."
-                )
+                add("arm_contrasts", contrasts, caption, title="Differences between arms")
+                findings.notes.append("Every estimate that names no arm pools the treated arms.")
         return findings
+
+    def _quotes(self, table: pd.DataFrame, names: pd.Series) -> list[str]:
+        quotes = (quoted(table, row, self.level) or "not estimable" for row in range(len(table)))
+        return [f"{name}, {quote}" for name, quote in zip(names, quotes, strict=True)]
 
     def _arms(self, sample: Sample) -> tuple[pd.DataFrame, pd.DataFrame]:
         scores = arm_scores(sample)
@@ -83,10 +105,6 @@ class JointEffects(Analysis):
             difference = found.row(self.level) | ({"note": found.note} if found.reason else {})
             rows.append({"arm": second, "less": first, **difference, "covariance": covariance})
         return estimates_table(effects, "arm", self.level), pd.DataFrame(rows)
-
-
-def _with_error(estimate: float, se: float) -> str:
-    return f"{cell_text(estimate)} ({cell_text(se)})" if pd.notna(se) else "not estimable"
 
 
 def _samples(held_out: HeldOut) -> Iterator[tuple[str, Sample]]:
@@ -117,12 +135,13 @@ def _difference(first: Score, second: Score) -> Estimate:
     return Score(values, both, noise, first.weight, first.cluster).average()
 
 
-def _draw(figure: Figure, table: pd.DataFrame, row: str, names: dict[str, str]) -> None:
+def _draw(figure: Figure, table: pd.DataFrame, row: str, level: float) -> None:
     """A panel for each outcome, since each has its own unit."""
     parts = list(table.groupby("outcome", sort=False))
-    figure.set_size_inches(6.4, 0.3 + 0.25 * len(table) + 0.75 * len(parts))
+    figure.set_size_inches(6.4, 0.6 + 0.25 * len(table) + 0.75 * len(parts))
     for axes, (name, part) in zip(
         figure.subplots(len(parts), squeeze=False).flat, parts, strict=True
     ):
         intervals(axes, part, [row])
-        axes.set_xlabel(wrapped(f"Effect on {names[name]}"))
+        axes.set_xlabel(wrapped(f"Effect on {name}"))
+    key(figure, level)

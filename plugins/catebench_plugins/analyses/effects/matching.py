@@ -7,6 +7,7 @@ import pandas as pd
 from catebench import Analysis, Findings, HeldOut
 from catebench.core.errors import require_choice
 from catebench.core.setting_checks import require_count
+from catebench.data.naming import Naming
 from catebench.display.drawing import Figure, draw_histograms, short
 from catebench.inference.estimands import ESTIMANDS
 from catebench.inference.estimate import estimates_table
@@ -21,6 +22,9 @@ _ROWS_SHOWN = 40
 
 class Matching(Analysis):
     """Nearest-neighbour matching on the log odds of the propensity, with Abadie-Imbens errors."""
+
+    question = "design"
+    depends_on = "study"
 
     def __init__(self, neighbours: int = 4, noise: str = "larger") -> None:
         self.neighbours = neighbours
@@ -46,14 +50,21 @@ class Matching(Analysis):
                 "matching, adjusted": match(),
                 "forest, doubly robust": ESTIMANDS[name].score(forests).average(),
             }
+            methods["doubly robust, as in the headline"] = ESTIMANDS[name].score(sample).average()
             findings.metrics |= methods["matching"].metrics(f"matching_{name}", "se")
             parts[words] = estimates_table(methods, "method")
         table = pd.concat(parts, names=["effect_on"]).droplevel(1).reset_index()
         caption = (
-            f"Average effects by matching with {self.neighbours} neighbours, plain and adjusted "
-            "for the differences that it leaves; and by forests."
+            f"A check on the headline: the same effects by matching with {self.neighbours} "
+            "neighbours, plain and adjusted for the differences that it leaves; and by forests."
         )
-        findings.add("average_effects", table, caption)
+        findings.add(
+            "average_effects",
+            table,
+            caption,
+            title="Average effects by other methods",
+            question="size",
+        )
 
         matches = Matches(sample.matching_score, sample.treatment, sample.weight, self.neighbours)
         weights = {
@@ -66,11 +77,18 @@ class Matching(Analysis):
         table = pd.DataFrame(
             {k: standardised_difference(m, moments["raw"]) for k, m in moments.items()}
         )
-        caption = (
-            "Standardised differences between the arms, before and after adjusting for the ATE."
-        )
+        caption = "Standardised differences between the arms, before and after adjusting."
+        table = table.rename_axis("covariate").reset_index()
+        shown = table.assign(covariate=table["covariate"].map(Naming(held_out.study, sample).term))
         findings.add(
-            "balance", table.rename_axis("covariate").reset_index(), caption, _draw_balance
+            "balance",
+            table,
+            caption,
+            _draw_balance,
+            title="Balance",
+            decimals=2,
+            shown=shown,
+            is_for_figure=True,
         )
 
         table = histogram(
@@ -78,7 +96,9 @@ class Matching(Analysis):
         )
         caption = "Each unit's outcome against its matches'. Most of this spread is noise."
         draw = partial(draw_histograms, xlabel=f"Matched difference in {held_out.study.label}")
-        findings.add("matched_effects", table, caption, draw)
+        findings.add(
+            "matched_effects", table, caption, draw, title="Matched differences", is_for_figure=True
+        )
         return findings
 
 
@@ -90,8 +110,8 @@ def _draw_balance(figure: Figure, table: pd.DataFrame) -> None:
         axes.plot(
             table[name], rows, marker, markersize=4.5, label=name.replace("_", "-").capitalize()
         )
-    axes.axvspan(-0.1, 0.1, color="0.93", zorder=0)
+    axes.axvspan(-0.1, 0.1, color="0.93", zorder=0, label="Within 0.1")
     axes.axvline(0, color="0.2", linewidth=0.6)
     axes.set_yticks(rows, [short(name) for name in table["covariate"]])
     axes.set_xlabel("Treated less control (standard deviations)")
-    figure.legend(loc="outside lower center", ncols=3)
+    figure.legend(loc="outside lower center", ncols=4)

@@ -11,12 +11,13 @@ from catebench.core.setting_checks import require_count, require_level
 from catebench.data.privacy import MIN_UNITS, count_units, safe_range
 from catebench.display.drawing import BLUE, ORANGE, Figure, wrapped, zero_line
 from catebench.stats.quantiles import Distribution
-from catebench_plugins.analyses.effects.by_outcome import CORRECTED, mean_effects
+from catebench_plugins.analyses.effects.by_outcome import CORRECTED, HEADINGS, mean_effects
 
 
 class Percentiles(Analysis):
     """The controls' mean held-out effect by percentile of their outcome, with bootstrap bands."""
 
+    question = "distribution"
     uses_bootstrap = True
 
     def __init__(self, bins: int = 20, level: float = 0.99) -> None:
@@ -52,7 +53,18 @@ class Percentiles(Analysis):
         )
         findings = Findings()
         draw = partial(_draw, outcome=study.label, lines=lines, level=self.level)
-        findings.add("percentiles", table, caption, draw)
+        findings.add(
+            "percentiles",
+            table,
+            caption,
+            draw,
+            title="Effects by percentile of the untreated outcome",
+            headings=HEADINGS,
+            level=self.level,
+            is_for_figure=True,
+            along="to",
+            axis=f"Percentile of untreated {study.label}",
+        )
         return findings
 
 
@@ -76,7 +88,7 @@ def _draw(
             "fill": True,
             "color": BLUE,
             "alpha": 0.2,
-            "label": f"{level:.0%} band",
+            "label": f"{level:.0%} band for the estimator's own curve",
         }
         axes.stairs(table["upper"], edges, baseline=table["lower"], **shading)
     axes.stairs(
@@ -87,7 +99,7 @@ def _draw(
         "color": ORANGE,
         "markersize": 3,
         "linewidth": 0.8,
-        "label": "Corrected for smoothing",
+        "label": f"Corrected, with {level:.0%} interval for the true mean",
     }
     axes.errorbar((table["from"] + table["to"]) / 2, table["corrected"], bars, fmt="o", **style)
     for (name, ends), dashes in zip(lines.items(), ["--", ":", "-."] * len(lines), strict=False):
@@ -99,4 +111,4 @@ def _draw(
     axes.use_sticky_edges = False
     axes.set(xlabel=wrapped(f"Percentile of untreated {outcome}", 80), xlim=(0, 100))
     axes.set_ylabel(wrapped(f"Mean effect on {outcome}"))
-    figure.legend(loc="outside lower center", ncols=4, fontsize=8)
+    figure.legend(loc="outside lower center", ncols=2, fontsize=8)

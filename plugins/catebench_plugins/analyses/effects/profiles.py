@@ -7,6 +7,7 @@ import pandas as pd
 
 from catebench import Analysis, Estimate, Findings, HeldOut, Sample, Unsupported
 from catebench.core.setting_checks import require_count, require_level
+from catebench.data.naming import Naming
 from catebench.data.privacy import MIN_UNITS, singles_out
 from catebench.display.drawing import BLUE, ORANGE, Figure, short
 from catebench.inference.estimands import leading_estimand
@@ -14,14 +15,17 @@ from catebench.inference.estimate import estimates_table, pooled
 from catebench.inference.scores import Score
 from catebench.inference.targeting import Ranking, Targeting
 from catebench.stats.averages import weighted_mean, weighted_variance
-from catebench_plugins.analyses.summaries import covariate_columns
+from catebench_plugins.analyses.summaries import covariate_columns, for_readers
 
-MAX_TERMS, MAX_DRAWN = 40, 15
+MAX_TERMS, MAX_DRAWN, MAX_NAMED = 40, 15, 3
+_HEADINGS = {"bottom": "Least gain", "top": "Most gain", "estimate": "Difference"}
+_HEADINGS |= dict.fromkeys(["bottom_se", "top_se", "p", "df", "standardised"], "")
 
 
 class Profiles(Analysis):
     """The covariates' means in the top and the bottom group of predicted gain, with errors."""
 
+    question = "who"
     uses_instrument = True
 
     def __init__(self, groups: int = 4, level: float = 0.95) -> None:
@@ -42,7 +46,7 @@ class Profiles(Analysis):
         if sample.n_clusters < 2 * MIN_UNITS * self.groups and not sample.is_clustered:
             raise Unsupported("There are too few units. Lower analysis.profiles.groups.")
         sides = [[_Side(one, score, 1 / self.groups, top) for one in rankings] for top in (0, 1)]
-        columns = covariate_columns(sample, study.name_of)
+        columns = covariate_columns(sample)
         columns = columns[_telling(columns, sides, score, sample)]
         if columns.empty:
             return findings
@@ -64,14 +68,38 @@ class Profiles(Analysis):
             _spread(c.to_numpy(), score) for _, c in columns.items()
         ]
         caption = (
-            f"Means among the {1 / self.groups:.0%} who are predicted to gain least (bottom) and "
-            "most (top), and top less bottom, largest first. They describe the estimator's "
+            f"Means among the {1 / self.groups:.0%} who are predicted to gain least and "
+            "most, and the difference, largest first. They describe the estimator's "
             "ranking, and say who gains only if the groups' effects differ."
         )
         order = np.argsort(-table["standardised"].abs().to_numpy(), kind="stable")
         draw = partial(_draw, level=self.level)
-        findings.add("profiles", table.iloc[order].reset_index(drop=True), caption, draw)
+        table = table.iloc[order].reset_index(drop=True)
+        shown = for_readers(table, columns, Naming(study, sample))
+        findings.add(
+            "profiles",
+            table,
+            caption,
+            draw,
+            title="Who is predicted to gain most, and who least",
+            leads=True,
+            shown=shown,
+            headings=_HEADINGS,
+            level=self.level,
+            answer=_portrait(shown) if targeting.finds_differences else "",
+        )
         return findings
+
+
+def _portrait(table: pd.DataFrame) -> str:
+    """The covariates that set the two groups apart by far the most."""
+    sizes = table["standardised"].abs()
+    telling = table[(table["p"] < 0.05) & (sizes > sizes.max() / 3)].head(MAX_NAMED)
+    words = {True: ("less often", "more often"), False: ("lower", "higher")}
+    named = [
+        f"{r.variable} ({words[r.is_share][int(r.estimate > 0)]})" for r in telling.itertuples()
+    ]
+    return f"Those who gain most stand out in {', '.join(named)}." * bool(named)
 
 
 class _Side:

@@ -17,6 +17,8 @@ from catebench_plugins.analyses.summaries import BLANKS, EVEN_PERCENTILES, take
 class QuantileEffects(Analysis):
     """The differences between the quantiles of the two potential outcomes, with bootstrap bands."""
 
+    question = "distribution"
+    depends_on = "study"
     uses_bootstrap = True
 
     def __init__(self, level: float = 0.99) -> None:
@@ -45,7 +47,7 @@ class QuantileEffects(Analysis):
             x="percentile",
             xlabel="Percentile of the outcome",
             ylabel=f"Quantile effect on {held_out.study.label}",
-            words=f"{self.level:.0%} band",
+            words=f"{self.level:.0%} interval for each quantile effect",
         )
         caption = (
             f"Quantile treatment effects, with pointwise {self.level:.0%} cluster bootstrap bands. "
@@ -53,7 +55,15 @@ class QuantileEffects(Analysis):
             f"are averaged in runs of {MIN_UNITS} units. {BLANKS}"
         )
         findings = Findings()
-        findings.add("quantile_effects", pd.DataFrame(table), caption, draw)
+        findings.add(
+            "quantile_effects",
+            pd.DataFrame(table),
+            caption,
+            draw,
+            title="Quantile effects",
+            level=self.level,
+            is_for_figure=True,
+        )
         return findings
 
 

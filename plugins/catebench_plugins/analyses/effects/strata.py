@@ -9,8 +9,10 @@ import pandas as pd
 from catebench import Findings, HeldOut, Unsupported
 from catebench.core.errors import require_choice
 from catebench.core.setting_checks import require_count
+from catebench.data.naming import Naming
 from catebench.data.partitions import declared_strata
 from catebench.display.drawing import draw_intervals
+from catebench.inference.estimands import ESTIMANDS
 from catebench.inference.estimate import pairwise_tests
 from catebench.inference.matched import matched_estimate
 from catebench_plugins.analyses.hidden_confounder import GroupAnalysis
@@ -19,6 +21,8 @@ from catebench_plugins.analyses.hidden_confounder import GroupAnalysis
 class StrataEffects(GroupAnalysis):
     """Matched effects in the propensity's strata and `data.strata`, with tests and sensitivity."""
 
+    question = "who"
+    depends_on = "study"
     key = "strata"
 
     def __init__(
@@ -45,7 +49,8 @@ class StrataEffects(GroupAnalysis):
         if not (partitions := declared_strata(sample)):
             raise Unsupported("The strata analysis needs data.strata.")
         options: dict[str, Any] = {"estimand": self.estimand, "neighbours": self.neighbours}
-        rows, tests, everything = [], {}, {}
+        rows, tests, everything, names = [], {}, {}, {}
+        naming = Naming(held_out.study, sample)
         for name, groups in partitions.items():
             estimates = {k: matched_estimate(sample, g, **options) for k, g in groups.items()}
             for label, estimate in estimates.items():
@@ -56,24 +61,56 @@ class StrataEffects(GroupAnalysis):
                 shown = dict.fromkeys(row, np.nan) if estimate.reason else row
                 rows.append({"variable": name, "stratum": label, **shown, "note": estimate.note})
                 everything[f"{name}: {label}"] = estimate
+                names[f"{name}: {label}"] = f"{naming.term(name)}: {naming.stratum(name, label)}"
             tests[name] = pairwise_tests(estimates)
+
+        def named(table: pd.DataFrame, *strata: str) -> pd.DataFrame:
+            labels = {c: list(map(naming.stratum, table["variable"], table[c])) for c in strata}
+            return table.assign(variable=table["variable"].map(naming.term), **labels)
 
         table = pd.DataFrame(rows)
         caption = (
-            f"The matched {self.estimand.upper()} by stratum, adjusted for the differences that "
-            f"matching leaves, with {self.level:.0%} intervals. Plain is without that adjustment."
+            f"The {ESTIMANDS[self.estimand].words} in each stratum, by matching, with "
+            f"{self.level:.0%} intervals. It is adjusted for the differences that matching leaves."
         )
         draw = partial(
             draw_intervals,
             names=["variable", "stratum"],
             xlabel=f"Effect on {held_out.study.label}",
+            level=self.level,
         )
-        findings.add("strata", table, caption, draw)
+        findings.add(
+            "strata",
+            table,
+            caption,
+            draw,
+            title="Matched effects by stratum",
+            shown=named(table, "stratum"),
+            headings={"plain": "Not adjusted", "plain_se": "", "df": ""},
+            level=self.level,
+        )
         caption = (
-            "Differences between the strata of each variable, with Holm's correction within it. "
-            "Strata of different variables share units, and are not compared."
+            "Differences between the strata of each variable, first less second. The corrected "
+            "p-value allows for that variable's pairs, by Holm's method."
         )
         table = pd.concat(tests, names=["variable"]).droplevel(1).reset_index()
-        findings.add("strata_tests", table, caption)
-        self.add_sensitivity(findings, "strata_sensitivity", sample, everything)
+        instead = "No variable has two strata that can be compared." * table.empty
+        findings.add(
+            "strata_tests",
+            table,
+            caption,
+            title="Differences between strata",
+            shown=named(table, "first", "second"),
+            instead=instead,
+        )
+        title = "The strata's effects under a hidden confounder"
+        self.add_sensitivity(
+            findings,
+            "strata_sensitivity",
+            sample,
+            everything,
+            names,
+            title=title,
+            question="design",
+        )
         return findings

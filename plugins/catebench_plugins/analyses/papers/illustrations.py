@@ -11,6 +11,9 @@ from catebench.display.drawing import Figure
 class Budget(Analysis):
     """An illustration: income against earnings under AFDC and Jobs First, in dollars a month."""
 
+    question = "illustration"
+    depends_on = "study"
+
     def __init__(
         self,
         benefit: float = 543.0,
@@ -49,12 +52,22 @@ class Budget(Analysis):
             "until it ends at E. Jobs First pays it in full up to the federal poverty line (FPL)."
         )
         findings = Findings()
-        findings.add("budget", table, caption, _draw_budget)
+        findings.add(
+            "budget",
+            table,
+            caption,
+            _draw_budget,
+            title="Income under the two programmes",
+            is_for_figure=True,
+        )
         return findings
 
 
 class Resistance(Analysis):
     """An illustration: effects by the propensity and by unobserved resistance to treatment."""
+
+    question = "illustration"
+    depends_on = "study"
 
     def run(self, held_out: HeldOut) -> Findings:
         steps = (np.arange(40) + 0.5) / 40
@@ -69,12 +82,22 @@ class Resistance(Analysis):
             "with little resistance."
         )
         findings = Findings()
-        findings.add("resistance", table, caption, _draw_resistance)
+        findings.add(
+            "resistance",
+            table,
+            caption,
+            _draw_resistance,
+            title="Selection on unobserved resistance",
+            is_for_figure=True,
+        )
         return findings
 
 
 class Workflow(Analysis):
     """An illustration: the steps of the honest causal tree."""
+
+    question = "illustration"
+    depends_on = "study"
 
     def run(self, held_out: HeldOut) -> Findings:
         steps = [
@@ -84,7 +107,14 @@ class Workflow(Analysis):
             ("Estimation half", "Match within each node, for its effect and error"),
         ]
         findings, table = Findings(), pd.DataFrame(steps, columns=["rows", "step"])
-        findings.add("workflow", table, "How the causal tree is built.", _draw_workflow)
+        findings.add(
+            "workflow",
+            table,
+            "An illustration.",
+            _draw_workflow,
+            title="How the causal tree is built",
+            is_for_figure=True,
+        )
         return findings
 
 

@@ -16,8 +16,10 @@ from catebench.core.setting_checks import (
     require_number,
 )
 from catebench.data.columns import find_columns
+from catebench.data.naming import Naming
 from catebench.data.privacy import MIN_UNITS
 from catebench.display.drawing import draw_intervals
+from catebench.display.numbers import quoted
 from catebench.fitting.splits import N_STAGES
 from catebench.inference.estimands import leading_estimand
 from catebench.inference.estimate import pooled
@@ -26,6 +28,8 @@ from catebench_plugins.analyses.policy.options import Options
 from catebench_plugins.analyses.policy.rules import Rewards, Threshold, best_tree
 from catebench_plugins.analyses.policy.valuing import AT_RANDOM, Choices
 from catebench_plugins.analyses.trees.tree_drawing import draw_policy_tree
+
+_NODES = {"path": "Who"} | dict.fromkeys(["node", "parent", "rule", "is_leaf"], "")
 
 
 class Policy(Analysis):
@@ -37,6 +41,7 @@ class Policy(Analysis):
     `catebench.policy_tree`.
     """
 
+    question = "policy"
     uses_instrument = True
 
     def __init__(
@@ -74,8 +79,7 @@ class Policy(Analysis):
         sample, study, findings = held_out.sample, held_out.study, Findings()
         if sample.arms and not held_out.is_cross_fitted:
             raise Unsupported("With several arms it needs design=observed.")
-        options = Options(held_out, self.cost)
-        tree = self._tree(held_out, options, np.ones(len(sample), bool))
+        options, tree = self._rules(held_out)
         rows = []
         for rule, choose in {"tree": self._by_tree, "predictions": self._by_predictions}.items():
             by_split = [choose(held_out, options, split) for split in held_out.splits_or_fixed]
@@ -101,22 +105,56 @@ class Policy(Analysis):
             draw_intervals,
             names=["rule", "against"],
             xlabel=f"Gain in {study.label}" + ", where lower is better" * (study.sign < 0),
+            level=self.level,
             joint=" against ",
         )
-        findings.add("policy_value", pd.DataFrame(rows), caption, draw)
+        table = pd.DataFrame(rows)
+        findings.add(
+            "policy_value",
+            table,
+            caption,
+            draw,
+            title="What a targeting rule is worth",
+            headings={"estimate": "Gain"},
+            percent=["share_treated"],
+            level=self.level,
+            answer=self._answer(table),
+        )
 
         caption = (
             f"The best tree of depth {self.depth} or less on all the data. It was chosen to look "
             "good on them, and splits on noise too: trust it only as far as its held-out value."
         )
-        findings.add("policy_tree", _nodes(tree, held_out, options), caption, draw_policy_tree)
+        table, naming = _nodes(tree, held_out, options), Naming(study, sample)
+        shown = table.assign(rule=table["rule"].map(naming.rule), path=naming.paths(table))
+        findings.add(
+            "policy_tree",
+            table,
+            caption,
+            draw_policy_tree,
+            title="The policy tree",
+            shown=shown,
+            headings=_NODES,
+            is_for_figure=True,
+        )
         findings.columns |= self._choices(options, options.held_out, tree, sample.x)
         return findings
 
     def predict(self, held_out: HeldOut, x: pd.DataFrame) -> dict[str, np.ndarray]:
-        options = Options(held_out, self.cost)
-        tree = self._tree(held_out, options, np.ones(len(held_out.sample), bool))
+        options, tree = self._rules(held_out)
         return self._choices(options, options.new(x), tree, x)
+
+    def _rules(self, held_out: HeldOut) -> tuple[Options, PolicyTree]:
+        options = Options(held_out, self.cost)
+        return options, self._tree(held_out, options, np.ones(len(held_out.sample), bool))
+
+    def _answer(self, values: pd.DataFrame) -> str:
+        rows = values.index[values["against"] == AT_RANDOM]
+        tree, predictions = (quoted(values, row, self.level) for row in rows)
+        return (
+            f"Against treating as many at random, the policy tree gains {tree} per unit, and "
+            f"treating by the predicted effects gains {predictions}."
+        )
 
     def _choices(
         self, options: Options, gains: np.ndarray, tree: PolicyTree, x: pd.DataFrame
@@ -163,7 +201,7 @@ class Policy(Analysis):
 
 def _nodes(tree: PolicyTree, held_out: HeldOut, options: Options) -> pd.DataFrame:
     codes, weight, rows = tree.schema.codes(held_out.sample.x), options.population, list[Any]()
-    for branch, parent, path, members in tree.walk(codes, held_out.study.name_of):
+    for branch, parent, path, members in tree.walk(codes):
         rows.append(
             {
                 "node": len(rows),

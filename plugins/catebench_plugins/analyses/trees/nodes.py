@@ -3,21 +3,30 @@
 import numpy as np
 import pandas as pd
 
-from catebench import Findings, HeldOut, Sample, Unsupported
-from catebench.contracts.tree_node import Node
+from catebench import Findings, HeldOut, Unsupported
+from catebench.data.naming import Naming
 from catebench.inference.estimate import pairwise_tests
-from catebench.inference.node_effects import node_estimates, node_table
-from catebench.stats.balance import arm_moments, standardised_difference
-from catebench.stats.matching import Matches
+from catebench.inference.node_effects import node_balance, node_estimates, node_table
 from catebench_plugins.analyses.hidden_confounder import GroupAnalysis
-from catebench_plugins.analyses.summaries import BLANKS, covariate_columns, group_means
+from catebench_plugins.analyses.summaries import BLANKS, covariate_columns, for_readers, group_means
+from catebench_plugins.analyses.trees.tree_table import NO_SPLIT
 
+MAX_NODES = 127
+_BALANCE = {
+    "node": "",
+    "path": "Who",
+    "propensity_control": "Propensity of the controls",
+    "propensity_treated": "Propensity of the treated",
+    "difference_raw": "Difference before matching",
+    "difference_matched": "Difference after matching",
+}
 MAX_NODES = 127
 
 
 class Nodes(GroupAnalysis):
     """For a tree's nodes: who is in them, their balance, tests between leaves, and sensitivity."""
 
+    question = "tree"
     key = "nodes"
 
     def __init__(
@@ -39,13 +48,24 @@ class Nodes(GroupAnalysis):
         names = [f"node {number}" for number in range(len(nodes))]
         members = {name: node.rows for name, node in zip(names, nodes, strict=True)}
         estimates = dict(zip(names, node_estimates(nodes, sample), strict=True))
-        structure = node_table(nodes, sample)
+        structure, naming = node_table(nodes, sample), Naming(held_out.study, sample)
+        rules = dict(zip(names, naming.paths(structure), strict=True))
+        instead = NO_SPLIT * (len(nodes) == 1)
 
-        table = group_means(covariate_columns(sample), members, sample)
-        caption = f"Who is in each node: means in the estimation half. {BLANKS}"
-        findings.add("node_profiles", table, caption)
+        table = group_means(columns := covariate_columns(sample), members, sample)
+        caption = f"Means in the half of the data that did not grow the tree. {BLANKS}"
+        shown = for_readers(table, columns, naming)
+        findings.add(
+            "node_profiles",
+            table,
+            caption,
+            title="Who is in each node",
+            shown=shown,
+            headings=rules,
+            instead=instead,
+        )
         rows = [
-            {"note": estimate.note} if estimate.reason else _balance(sample, node)
+            {} if estimate.reason else node_balance(node, sample)
             for node, estimate in zip(nodes, estimates.values(), strict=True)
         ]
         caption = (
@@ -53,32 +73,35 @@ class Nodes(GroupAnalysis):
             "before and after matching."
         )
         table = structure[["node", "path"]].join(pd.DataFrame(rows))
-        findings.add("node_balance", table, caption)
+        table = table.join(structure["note"]) if structure["note"].any() else table
+        shown = table.assign(path=list(rules.values()))
+        findings.add(
+            "node_balance",
+            table,
+            caption,
+            title="Balance within the nodes",
+            shown=shown,
+            headings=_BALANCE,
+            decimals=3,
+            instead=instead,
+        )
 
         leaves = {name: estimates[name] for name in np.array(names)[structure["is_leaf"]]}
         caption = (
-            "Differences between leaves, with Holm's correction. Inner nodes share units with "
-            "their children, and are not compared."
+            "First less second. The corrected p-value allows for all pairs, by Holm's method. "
+            "Inner nodes share units with their children, and are not compared."
         )
-        findings.add("leaf_tests", pairwise_tests(leaves), caption)
-        self.add_sensitivity(findings, "node_sensitivity", sample, estimates)
+        table = pairwise_tests(leaves)
+        findings.add(
+            "leaf_tests",
+            table,
+            caption,
+            title="Differences between leaves",
+            shown=table.assign(first=table["first"].map(rules), second=table["second"].map(rules)),
+            instead=instead or "Fewer than two leaves have an estimate." * table.empty,
+        )
+        title = "The nodes' effects under a hidden confounder"
+        self.add_sensitivity(
+            findings, "node_sensitivity", sample, estimates, rules, title=title, instead=instead
+        )
         return findings
-
-
-def _balance(sample: Sample, node: Node) -> dict[str, float]:
-    rows = node.rows
-    score, treatment, weight = (
-        sample.matching_score[rows],
-        sample.treatment[rows],
-        sample.weight[rows],
-    )
-    columns = pd.DataFrame({"propensity": sample.raw_propensity[rows], "log odds": score})
-    raw = arm_moments(columns, treatment, weight)
-    lent = Matches(score, treatment, weight, node.neighbours).use(weight)
-    matched = arm_moments(columns, treatment, weight + lent)
-    return {
-        "propensity_control": raw.at["propensity", "control_mean"],
-        "propensity_treated": raw.at["propensity", "treated_mean"],
-        "difference_raw": standardised_difference(raw)["log odds"],
-        "difference_matched": standardised_difference(matched, raw)["log odds"],
-    }

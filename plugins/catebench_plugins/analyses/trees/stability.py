@@ -7,10 +7,13 @@ from catebench.contracts.tree_node import Node
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import derive_seed
 from catebench.core.setting_checks import require_count
+from catebench.data.naming import Naming
 
 
 class Stability(Analysis):
     """Grows the tree again on other random halves, and counts how often its shape returns."""
+
+    question = "tree"
 
     def __init__(self, splits: int = 100) -> None:
         self.splits = splits
@@ -40,10 +43,15 @@ class Stability(Analysis):
         table = table.sort_values("share", ascending=False).reset_index()
         caption = (
             f"The first split of the trees grown on {self.splits} random halves. The reported "
-            f"tree's first covariate returns in {same['first_split']:.0%} of them, and the whole "
-            f"tree, thresholds included, in {same['tree']:.0%}."
+            f"tree's first split, or its lack of one, returns in {same['first_split']:.0%} of "
+            f"them, and the whole tree, thresholds included, in {same['tree']:.0%}."
         )
-        findings.add("stability", table.assign(share=table["share"] / self.splits), caption)
+        table, naming = (
+            table.assign(share=table["share"] / self.splits),
+            Naming(held_out.study, model.sample_),
+        )
+        shown = table.assign(first_split=table["first_split"].map(naming.term))
+        findings.add("stability", table, caption, title="How stable is the tree?", shown=shown)
         return findings
 
 

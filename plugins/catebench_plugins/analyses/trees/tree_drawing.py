@@ -1,11 +1,14 @@
 """A tree as boxes and lines, growing from left to right so that any number of leaves fits."""
 
+import re
 import textwrap
 from typing import Any
 
 import pandas as pd
 
-from catebench.display.drawing import PALETTE, Axes, Figure, short, wrapped
+from catebench.display.drawing import PALETTE, Axes, Figure, short, with_signs, wrapped
+from catebench.display.numbers import fixed, steady_decimals
+from catebench.inference.node_effects import UNBALANCED
 
 MAX_LEAVES = 32
 _PLAIN = (0.95, 0.95, 0.95)
@@ -22,10 +25,10 @@ def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
         Normalize(shown["effect"].min(), shown["effect"].max()), colormaps["cividis"]
     )
     boxes = []
-    for node, row in shown.iterrows():
+    for (node, row), decimals in zip(shown.iterrows(), steady_decimals(table["se"]), strict=False):
         is_cut = not row["is_leaf"] and node not in set(shown["parent"])
         colour = scale.to_rgba(row["effect"]) if pd.notna(row["effect"]) else _PLAIN
-        boxes.append((_label(node, row) + " …" * is_cut, colour))
+        boxes.append((_label(row, decimals) + " …" * is_cut, colour))
     axes, levels, rows = _draw_boxes(figure, shown["parent"], boxes)
     if len(shown) == 1:
         axes.set_title(wrapped(f"Effect on {outcome}: no split survived pruning"))
@@ -37,7 +40,11 @@ def draw_tree(figure: Figure, table: pd.DataFrame, outcome: str) -> None:
             "pad": 0.02,
         }
         bar = figure.colorbar(
-            scale, ax=axes, location="bottom", label=wrapped(f"Effect on {outcome}"), **size
+            scale,
+            ax=axes,
+            location="bottom",
+            label=wrapped(f"Effect on {outcome}"),
+            **size,
         )
         bar.ax.locator_params(nbins=4)
 
@@ -49,7 +56,10 @@ def draw_policy_tree(figure: Figure, table: pd.DataFrame) -> None:
     colours = {name: to_rgb(PALETTE[index % 6]) for index, name in enumerate(actions)}
     boxes = []
     for row in table.itertuples():
-        lines = [textwrap.fill(short(row.rule, 50), 26), f"{row.share:.0%} of the population"]
+        lines = [
+            _rule(row.rule),
+            f"{row.share:.0%} of the population",
+        ]
         lines += [f"→ {short(row.action, 24)}"] * row.is_leaf
         boxes.append(("\n".join(lines), colours.get(row.action, _PLAIN)))
     _draw_boxes(figure, table["parent"], boxes)
@@ -76,16 +86,18 @@ def _draw_boxes(
     return axes, levels, rows
 
 
-def _label(node: object, row: pd.Series) -> str:
-    effect = "not estimable" if pd.isna(row["effect"]) else _number(row["effect"])
-    error = f" ({_number(row['se'])})" if pd.notna(row["se"]) else ""
-    rule = textwrap.fill(short(row["rule"], 50), 26)
-    share = f", {row['share']:.0%}" if pd.notna(row["share"]) else ""
-    return f"{rule}\n{effect}{error}\nnode {node}{share}"
+def _label(row: pd.Series, decimals: int) -> str:
+    effect = fixed(row["effect"], decimals) or "not estimable"
+    error = f" ({fixed(row['se'], decimals)})" if pd.notna(row["se"]) else ""
+    rule = _rule(row["rule"])
+    share = f"{row['share']:.0%} of all" if pd.notna(row["share"]) else ""
+    return f"{rule}\n{effect}{error}\n{share}" + ", unbalanced" * (row["note"] == UNBALANCED)
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _rule(text: str) -> str:
+    """A sign stays on the line of its number."""
+    joined = re.sub("([≤>]) ", "\\1\N{NO-BREAK SPACE}", with_signs(text))
+    return textwrap.fill(short(joined, 54), 27)
 
 
 def _layout(parent: pd.Series) -> tuple[dict, dict]:

@@ -64,4 +64,4 @@ def test_only_forests_that_the_run_used_are_reported(propensity, learner, forest
     learner = catebench.nuisance_learner(learner).clone(n_trees=20)
     table, captions = sizes_table(study_of(trial(200), propensity=propensity), learner=learner)
     assert set(table.index.levels[0]) == {"doubly robust score", *forests}
-    assert "No forest predicts treatment" in captions["forest_size"]
+    assert "No forest predicts the treatment" in captions["forest_size"]

@@ -2,8 +2,10 @@ import pandas as pd
 import pytest
 
 from helpers import run, stored_metrics
+from outputs import check_reading, compile_tables, first_screen, needs_tex
 
 
+@needs_tex
 @pytest.mark.slow
 def test_the_jobs_first_experiment(folder):
     """Figures take most of the time, so only one of the nine cells draws them all."""
@@ -23,8 +25,14 @@ def test_the_jobs_first_experiment(folder):
         "distributions",
     }
     assert all(path.with_suffix(".csv").exists() for path in out.glob("*/*.png"))
+    for sweep in (out, folder / "nine"):
+        check_reading(sweep / "report.html")
+        assert "the theory's" in first_screen(sweep / "report.html")
+    assert "Kolmogorov-Smirnov test" in first_screen(out / "report.html")
+    compile_tables([*out.rglob("*.tex"), *folder.glob("nine/**/*.tex")], folder)
 
 
+@needs_tex
 @pytest.mark.slow
 def test_the_college_experiment(folder):
     fast = ["estimator.n_trees=60", "nuisance.n_trees=50", "analysis.stability.splits=3"]
@@ -35,3 +43,9 @@ def test_the_college_experiment(folder):
         assert {path.stem for path in (tree / "paper").glob(f"*.{suffix}")} >= tables
     trimmed = pd.read_csv(tree / "common_support.csv")["trimmed"].sum()
     assert pd.read_csv(tree / "cate.csv")["cate"].isna().sum() == trimmed > 0
+    check_reading(report := tree.parent / "report.html")
+    said = first_screen(report)
+    assert "effect of 16 or more years of schooling on low-wage work" in said
+    assert "With 15 or more years" in said and "tree" in said
+    assert report.read_text().count("<h3>The treated and the controls") == 1
+    compile_tables(tree.parent.rglob("*.tex"), folder)

@@ -31,11 +31,14 @@ def test_each_estimate_is_the_weighted_mean_effect_of_its_controls(frame):
     assert list(table["estimate"].notna()) == [True, False, False, False]
 
 
-def test_the_correction_finds_the_signs_that_a_constant_misses(frame):
+def test_an_estimator_is_judged_by_its_own_curve(frame):
     study = study_of(
         frame, covariates=["a"], propensity=0.5, skip_checks="all", lines={"poverty": 100}
     )
     table = analyse(study, ["theory"], "constant", bootstrap=20).findings.tables["theory"]
     assert list(table["estimate"]) == pytest.approx([frame["tau"].mean()] * 4, abs=0.3)
     assert list(table["corrected"]) == pytest.approx([9, 6, -8, 0], abs=1)
-    assert list(table["found"][:3]) == list(table["predicted"][:3])
+    assert list(table["found"]) == ["positive"] * 4
+    findings = analyse(study, ["theory"], "tree", bootstrap=20).findings
+    assert list(findings.tables["theory"]["found"][:3]) == ["positive", "positive", "negative"]
+    assert findings.presentations["theory"].verdict.startswith("Both")

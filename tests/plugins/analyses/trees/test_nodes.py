@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.tree import DecisionTreeRegressor
 
 import catebench
 from catebench.contracts.tree_node import Node
 from catebench.core.registry import registry
+from catebench.inference.node_effects import node_table
 from helpers import analyse, small, study_of, trial
 
 
@@ -14,6 +16,22 @@ def test_only_leaves_are_tested_and_a_clear_split_is_stable():
     leaves = findings.tables["tree"]["is_leaf"].sum()
     assert len(findings.tables["leaf_tests"]) == leaves * (leaves - 1) / 2 >= 1
     assert findings.metrics["stability_same_first_split"] == 1
+
+
+def test_a_node_whose_matches_are_far_apart_is_flagged():
+    frame = trial(1500)
+    chance = np.where(frame["a"] > 0, expit(4 * frame["b"] + 2), 0.5)
+    frame["d"] = 1 * (np.random.default_rng(1).random(1500) < chance)
+    sample = study_of(
+        frame.assign(e=chance.clip(1e-4, 1 - 1e-4)), propensity="e", skip_checks="all"
+    ).sample
+    halves = np.flatnonzero(frame["a"] <= 0), np.flatnonzero(frame["a"] > 0)
+    nodes = [Node(np.arange(1500)), *(Node(rows, 0, "a", "a", is_matched=True) for rows in halves)]
+    assert ["unbalanced" in note for note in node_table(nodes, sample)["note"]] == [
+        False,
+        False,
+        True,
+    ]
 
 
 class Stump(catebench.CateEstimator):
