@@ -1,9 +1,12 @@
 """Processor time from data frame to held-out effects, nuisances included, with 2,000 trees.
 
-Usage: python benchmarks/speed.py [--cases FOLDER] [--keep FOLDER] [--econml-trees N]
+`stacked` has its own defaults, and also gives its intervals.
 
-With --cases it runs the files speed_*.csv there, in the layout that cases.py describes. grf needs
-about twenty minutes for those of 50,000 rows.
+Usage: python benchmarks/speed.py [--cases FOLDER] [--pattern GLOB] [--keep FOLDER]
+                                  [--econml-trees N]
+
+With --cases it runs the files speed_*.csv there, or those of --pattern, in the layout that
+cases.py describes. grf needs about twenty minutes for those of 50,000 rows.
 """
 
 import argparse
@@ -30,7 +33,17 @@ def own_cases():
     return chosen
 
 
-def ours(case):
+def stacked(case):
+    def effects():
+        sample = cases.sample_of(case, nuisance=catebench.nuisance_learner("blend"))
+        model = catebench.estimator("stacked", n_jobs=1).fit(sample)
+        model.predict_held_out_std()
+        return model.predict_held_out()
+
+    return peers.timed(effects)
+
+
+def forest(case):
     model = catebench.estimator("causal_forest", n_trees=2000, n_jobs=1)
     return peers.timed(lambda: model.fit(cases.sample_of(case)).predict_held_out())
 
@@ -38,23 +51,28 @@ def ours(case):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases")
+    parser.add_argument("--pattern", default="speed_*")
     parser.add_argument("--keep", help="a folder that keeps grf's results and times between runs")
-    parser.add_argument("--econml-trees", type=int, default=2000)
+    parser.add_argument("--econml-trees", type=int, default=2000, help="0 leaves it out")
     options = parser.parse_args()
-    contenders = {"catebench": ours, "econml": partial(peers.econml, n_trees=options.econml_trees)}
+    contenders = dict(ours := {"causal_forest": forest, "stacked": stacked})
+    if options.econml_trees:
+        contenders["econml"] = partial(peers.econml, n_trees=options.econml_trees)
     if peers.RSCRIPT:
         contenders["grf"] = partial(peers.remembered, peers.grf, folder=options.keep)
     else:
         print(peers.NO_R)
-    ours(cases.synthetic("nie_wager_a", 100))  # Compilation is not timed.
+    for fit in ours.values():  # Compilation is not timed.
+        fit(cases.synthetic("nie_wager_a", 1000))
 
-    chosen = cases.from_folder(options.cases, "speed_*") if options.cases else own_cases()
+    chosen = cases.from_folder(options.cases, options.pattern) if options.cases else own_cases()
     seconds = {
         name: {peer: fit(case)["seconds"][0] for peer, fit in contenders.items()}
         for name, case in chosen.items()
     }
     table = pd.DataFrame(seconds).T
-    ratios = table.iloc[:, 1:].div(table["catebench"], axis=0).add_suffix(" / ours")
+    pairs = [(peer, own) for peer in contenders if peer not in ours for own in ours]
+    ratios = pd.DataFrame({f"{peer} / {own}": table[peer] / table[own] for peer, own in pairs})
     print(table.join(ratios).round(2).to_string())
     print(f"\ngeometric mean\n{np.exp(np.log(ratios).mean()).round(1).to_string()}")
 

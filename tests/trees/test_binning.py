@@ -10,9 +10,11 @@ SEEDS = st.integers(0, 10**6)
 @given(seed=SEEDS)
 def test_property_bins_are_those_of_searchsorted(seed):
     values = np.random.default_rng(seed).standard_cauchy((300, 1)).round(seed % 3)
-    for column in Binning(values[:200], np.zeros(1, int), resolution=4).columns:
+    binning = Binning(values[:200], np.zeros(1, int), resolution=4)
+    for index, column in enumerate(binning.columns):
         probes = np.append(values, column.cuts)
-        np.testing.assert_array_equal(column.bin(probes), np.searchsorted(column.cuts, probes))
+        codes = binning.codes(probes[:, None])[:, index]
+        np.testing.assert_array_equal(codes, np.searchsorted(column.cuts, probes))
 
 
 def test_a_mass_point_takes_one_bin():

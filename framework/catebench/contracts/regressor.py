@@ -63,13 +63,17 @@ class Problem:
 
     def part(self, held: int, training: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The matrix, target and weight of `rows`. Weights are on one scale in all parts."""
-        rows, target = self.rows(held, training), self.target
+        rows = self.rows(held, training)
         weight = self.weight[rows] / self.weight[self.weight > 0].mean()
-        return self.matrix[rows], (target[held] if target.ndim > 1 else target)[rows], weight
+        return self.matrix[rows], self.target_of(held)[rows], weight
+
+    def target_of(self, held: int) -> np.ndarray:
+        """Of all rows, as one fold's model sees it."""
+        return self.target[held] if self.target.ndim > 1 else self.target
 
     def mean(self, held: int) -> float:
-        _, target, weight = self.part(held)
-        return weighted_mean(target, weight) if len(target) else 0.0
+        rows = self.rows(held)
+        return weighted_mean(self.target_of(held)[rows], self.weight[rows]) if len(rows) else 0.0
 
     def flat(self, held: int) -> "Flat":
         return Flat(self.mean(held))

@@ -72,11 +72,9 @@ def check_outcome(data: Covariates) -> None:
 
 def _is_function(values: np.ndarray, argument: np.ndarray) -> bool:
     """Whether the values' ranks move little along the argument, far less than in random order."""
-    from scipy.stats import rankdata
-
     if len(values) < 20:
         return False
-    rank = rankdata(values)
+    rank = pd.Series(values).rank().to_numpy()
     along, at_random = (
         np.abs(np.diff(r)).sum() for r in (rank[argument.argsort(kind="stable")], rank)
     )

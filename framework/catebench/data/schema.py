@@ -106,22 +106,27 @@ class Schema:
 
     def numeric(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Numeric and complete: a dummy per level, and the median plus a dummy for missing."""
+        names, matrix = self._numeric(frame)
+        return pd.DataFrame(matrix, columns=names, copy=False)
+
+    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """`numeric`, as an array."""
+        return self._numeric(frame)[1]
+
+    def _numeric(self, frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:
         names, columns = [], []
         for covariate, values in zip(self.covariates, self.codes(frame).T, strict=True):
             if covariate.levels is None:
                 names.append(str(covariate.name))
-                columns.append(np.where(np.isnan(values), covariate.median, values))
+                gaps = np.isnan(values)
+                columns.append(np.where(gaps, covariate.median, values) if gaps.any() else values)
             for code, level in enumerate(covariate.levels or ()):
                 names.append(f"{covariate.name}={level}")
                 columns.append(values == code)
             if covariate.has_missing:
                 names.append(f"{covariate.name} missing")
                 columns.append(np.isnan(values))
-        return pd.DataFrame(np.column_stack(columns).astype(float), columns=names, copy=False)
-
-    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
-        """`numeric`, as an array."""
-        return self.numeric(frame).to_numpy(copy=True)
+        return names, np.column_stack(columns).astype(float, copy=False)
 
     def _is_all_floats(self, frame: pd.DataFrame) -> bool:
         """Whether the frame needs no reading, which takes long for many columns."""

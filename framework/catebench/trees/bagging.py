@@ -48,7 +48,8 @@ def grow_batch(
     seeds: np.ndarray,
     sums: np.ndarray,
 ) -> Batch:
-    """Grow a tree for each row of `seeds`, and add its leaves' means to its out-of-bag `sums`."""
+    """Grow a tree for each row of `seeds`, and add its leaves' means to its out-of-bag `sums`,
+    unless those are empty."""
     width = len(bins.categorical)
     space, cuts = histograms(len(moments), width), room_for_cuts(width)
     trees, means = [], []
@@ -61,7 +62,7 @@ def grow_batch(
         trees.append(tree)
         means.append(node_sums(tree, bins.codes, estimating, moments))
         _make_honest(tree, means[-1])
-        _add_means(tree, means[-1], bins.codes, out_of_bag, sums)
+        _add_means(tree, means[-1], bins.codes, out_of_bag[: len(sums)], sums)
     return joined(trees, means, seeds)
 
 

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catebench.trees.jit import NONE, kernel
+from catebench.trees.jit import NONE, kernel, step
 
 BINS = 64
 MISSING = BINS - 1
 OTHER_LEVEL = BINS - 2
+_CATEGORY = -1  # in place of a number of cuts
+_ROWS_AT_ONCE = 4096
 
 
 class Bins(NamedTuple):
@@ -37,12 +39,9 @@ class BinnedColumn:
     first_level: int = 0
     is_finer: bool = False  # whether its cuts only refine those of an earlier column
 
-    def bin(self, values: np.ndarray) -> np.ndarray:
-        if self.cuts is not None:
-            return _search(self.cuts.copy(), np.array(values, float))
-        level = values - self.first_level
-        bins = np.where((level >= 0) & (level < OTHER_LEVEL), level, OTHER_LEVEL)
-        return np.where(np.isnan(values), MISSING, bins).astype(np.uint8)
+    @property
+    def layout(self) -> tuple[int, int, int]:
+        return self.source, _CATEGORY if self.cuts is None else len(self.cuts), self.first_level
 
 
 class Binning:
@@ -67,36 +66,61 @@ class Binning:
                     BinnedColumn(source, cuts[part::parts], is_finer=part > 0)
                     for part in range(parts)
                 ]
+        self._layout = np.array([column.layout for column in self.columns]).reshape(-1, 3)
+        self._cuts = np.full((len(self.columns), BINS), np.inf)
+        for padded, column in zip(self._cuts, self.columns, strict=True):
+            if column.cuts is not None:
+                padded[: len(column.cuts)] = column.cuts
+
+    def codes(self, matrix: np.ndarray) -> np.ndarray:
+        """The bin of each row in each binned column."""
+        codes = np.empty((len(matrix), len(self.columns)), np.uint8)
+        for start in range(0, len(matrix), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            codes[rows] = _bin(
+                np.array(matrix[rows].T, float, order="C"), self._layout, self._cuts
+            ).T
+        return codes
 
     def bin(self, matrix: np.ndarray, cluster: np.ndarray | None = None) -> Bins:
-        by_column = np.empty((len(self.columns), len(matrix)), dtype=np.uint8)
-        for index, column in enumerate(self.columns):
-            by_column[index] = column.bin(matrix[:, column.source])
-        categorical = np.array([column.cuts is None for column in self.columns])
+        return self.of_codes(self.codes(matrix), cluster)
+
+    def of_codes(self, codes: np.ndarray, cluster: np.ndarray | None = None) -> Bins:
+        categorical = self._layout[:, 1] == _CATEGORY
         run, steady = np.zeros(0, np.uint32), np.zeros(len(self.columns), bool)
         if (
             cluster is not None
             and (continues := cluster[1:] == cluster[:-1]).sum() > len(cluster) / 3
         ):
             run = np.append(0, np.cumsum(~continues)).astype(np.uint32)
-            steady = ~((by_column[:, 1:] != by_column[:, :-1]) & continues).any(axis=1)
-        two_valued = by_column.max(axis=1, initial=0) <= 1
-        return Bins(np.ascontiguousarray(by_column.T), categorical, two_valued, run, steady)
+            steady = ~(codes[1:] != codes[:-1])[continues].any(axis=0)
+        return Bins(codes, categorical, codes.max(axis=0, initial=0) <= 1, run, steady)
 
 
 @kernel
-def _search(cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """numpy's `searchsorted` without its branches, which take most of its time."""
-    padded, bins = np.full(BINS, np.inf), np.empty(len(values), np.uint8)
-    for index in range(len(cuts)):
-        padded[index] = cuts[index]
-    for row in range(len(values)):
-        below = NONE
-        for width in (32, 16, 8, 4, 2, 1):
-            if width <= len(cuts):
-                below += np.uint64(width * (padded[below + np.uint64(width - 1)] < values[row]))
-        bins[row] = MISSING if np.isnan(values[row]) else below
+def _bin(by_source: np.ndarray, layout: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    bins = np.empty((len(layout), by_source.shape[1]), np.uint8)
+    for column in range(len(layout)):
+        source, n_cuts, first_level = layout[column]
+        values, own, found = by_source[source], cuts[column], bins[column]
+        for row in range(len(values)):
+            if n_cuts == _CATEGORY:
+                level = values[row] - first_level
+                place = np.uint64(level if 0 <= level < OTHER_LEVEL else OTHER_LEVEL)
+            else:
+                place = _search(own, n_cuts, values[row])
+            found[row] = MISSING if np.isnan(values[row]) else place
     return bins
+
+
+@step
+def _search(padded: np.ndarray, n_cuts: int, value: float) -> np.uint64:
+    """numpy's `searchsorted` without its branches, which take most of its time."""
+    below = NONE
+    for width in (32, 16, 8, 4, 2, 1):
+        if width <= n_cuts:
+            below += np.uint64(width * (padded[below + np.uint64(width - 1)] < value))
+    return below
 
 
 @kernel

@@ -32,6 +32,7 @@ class ForestSettings:
     column_share: float | None = None  # None: about min(p, sqrt(p) + 20) columns per split
     columns_per_tree: bool = False  # draw that share once per tree, not at every split
     balance: float = 0.05
+    for_new_rows: bool = False  # Then the training rows are predicted only when asked for.
 
     def __post_init__(self) -> None:
         require_count("n_trees", self.n_trees, 1, MAX_TREES)
@@ -138,7 +139,7 @@ class Forest:
             if keep_trees:
                 self._batches[first] = batch
 
-        return self._sum_over_batches(add, moments.shape)
+        return self._sum_over_batches(add, moments[: 0 if settings.for_new_rows else None].shape)
 
     def _moments(self, codes: np.ndarray, n_trees: int | None = None) -> np.ndarray:
         is_training = codes is self._bins.codes
@@ -148,7 +149,7 @@ class Forest:
             count = min(len(batch.seeds), int(n_trees or self._settings.n_trees) - first)
             add_predictions(batch, count, codes, self._bags, is_training, sums)
 
-        if is_training and n_trees is None:
+        if is_training and n_trees is None and len(self._out_of_bag):
             sums = self._out_of_bag
         else:
             sums = self._sum_over_batches(add, (len(codes), self._target.n_moments))
@@ -178,4 +179,4 @@ class Forest:
         return total
 
     def _codes(self, matrix: np.ndarray | None) -> np.ndarray:
-        return (self._bins if matrix is None else self._binning.bin(matrix)).codes
+        return self._bins.codes if matrix is None else self._binning.codes(matrix)

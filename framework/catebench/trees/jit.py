@@ -27,15 +27,20 @@ _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or _HERE / "__pycache__") / _VER
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """A serial kernel that Python calls. It releases the GIL, so threads can share the work."""
     previous, _config.CACHE_DIR = _config.CACHE_DIR, str(_CACHE)
     try:
-        return numba.njit(function, cache=True, **_OPTIONS)
+        return numba.njit(function, cache=True, **_OPTIONS, **options)
     except RuntimeError:  # No cache folder is writable.
-        return numba.njit(function, **_OPTIONS)
+        return numba.njit(function, **_OPTIONS, **options)
     finally:
         _config.CACHE_DIR = previous
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums may be regrouped, so that the processor adds several terms at once."""
+    return kernel(function, fastmath={"reassoc"})
 
 
 def step(function: Callable[..., Any]) -> Any:

@@ -104,11 +104,8 @@ class PrunedTree:
 
     def leaves(self, matrix: np.ndarray) -> np.ndarray:
         """The node number of each row's leaf."""
-        used, column = np.unique(self.tree.column, return_inverse=True)
-        binned = [self.binning.columns[index] for index in used]
-        codes = np.column_stack([one.bin(matrix[:, one.source]) for one in binned])
-        tree = self.tree._replace(column=column.astype(np.uint32))
-        return find_leaves(tree, codes, np.arange(len(matrix), dtype=np.uint32)).astype(int)
+        rows = np.arange(len(matrix), dtype=np.uint32)
+        return find_leaves(self.tree, self.binning.codes(matrix), rows).astype(int)
 
 
 def _rows(chosen: np.ndarray) -> np.ndarray:

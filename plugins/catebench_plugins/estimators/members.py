@@ -31,6 +31,7 @@ PRIOR = {
     "causal forest": 0.45,
 }
 _ROWS_FOR_MEANS = 400
+_MOST_IN_A_BAG = 100_000  # rows, which bounds the memory of the trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +151,11 @@ def _forests(
     sample: Sample, y: np.ndarray, d: np.ndarray, weight: np.ndarray, n_trees: int, seed: int
 ) -> CrossFit:
     """By fold: out-of-bag predictions would rank like rows by their own outcomes."""
-    fold, settings = sample.folds(), ForestSettings(max(n_trees // 4, 1))
+    bag_share = float(np.clip(_MOST_IN_A_BAG / len(sample), 0.01, 0.5))
+    settings, fold = (
+        ForestSettings(max(n_trees // 4, 1), bag_share=bag_share, for_new_rows=True),
+        sample.folds(),
+    )
     codes, levels = sample.schema.codes(sample.x), sample.schema.levels
 
     def fit(held: int) -> Forest:

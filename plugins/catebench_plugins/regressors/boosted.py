@@ -1,6 +1,6 @@
 """Boosting on the tree engine, stopped early on the pooled error of folds of whole clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class BoostedTrees:
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         if not self.batches:
             return np.full(len(matrix), self.level)
-        return self.level + self.scale * added(self.batches, self.binning.bin(matrix).codes)
+        return self.level + self.scale * added(self.batches, self.binning.codes(matrix))
 
 
 class Boosted(Regressor):
@@ -36,7 +36,8 @@ class Boosted(Regressor):
 
     def cross_fit(self, problem: Problem) -> CrossFit:
         binning = Binning(problem.matrix, np.zeros(problem.matrix.shape[1], int))
-        folds = [_Fold(problem, held, binning) for held in problem.folds]
+        codes = binning.codes(problem.matrix)
+        folds = [_Fold(replace(problem, matrix=codes), held, binning) for held in problem.folds]
         losses = [sum(fold.loss for fold in folds)]
         for step in range(-(-self.n_trees // STEP)):
             # While a strong signal lasts, longer strides get there with fewer trees.
@@ -51,8 +52,10 @@ class Boosted(Regressor):
 
 
 class _Fold:
+    """Its problem's matrix is binned already."""
+
     def __init__(self, problem: Problem, held: int, binning: Binning) -> None:
-        matrix, target, weight = problem.part(held)
+        codes, target, weight = problem.part(held)
         self.level, self.batches = problem.mean(held), list[Batch]()
         self.scale = float(np.sqrt(weight @ (target - self.level) ** 2 / (weight.sum() or 1)))
         self._booster, cluster = None, problem.cluster[problem.rows(held)]
@@ -61,9 +64,9 @@ class _Fold:
             rows_per_cluster = len(target) / len(np.unique(cluster))
             leaf = int(min(15 * min(rows_per_cluster, 10), len(target) // 8))
             response, seed = (target - self.level) / self.scale, derive_seed(problem.seed, held)
-            self._booster = Booster(binning.bin(matrix), response, weight, leaf, DEPTH, seed)
-        matrix, target, self._weight = problem.part(held, training=False)
-        self._codes, self._errors = binning.bin(matrix).codes, target - self.level
+            self._booster = Booster(binning.of_codes(codes), response, weight, leaf, DEPTH, seed)
+        self._codes, target, self._weight = problem.part(held, training=False)
+        self._errors = target - self.level
 
     @property
     def loss(self) -> float:

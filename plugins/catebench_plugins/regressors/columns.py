@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from catebench.contracts.regressor import Problem
+from catebench.trees.jit import kernel
 
 ROWS_PER_NUMBER = 10  # Among many numbers, few rows support only the most promising.
+_BLOCK = 128  # rows that are turned at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +21,9 @@ class Scaling:
     spread: np.ndarray
     ends: np.ndarray
 
-    def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        x = (np.ascontiguousarray(matrix.T[self.columns]) - self.centre) / self.spread
-        return x.clip(*self.ends, out=x)
+    def __call__(self, matrix: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        rows = np.arange(len(matrix)) if rows is None else rows
+        return _scaled(_plain(matrix), rows, self.columns, self.centre, self.spread, self.ends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,32 +45,97 @@ class Training:
 
         Outliers are pulled in to `reach` standard deviations, so that no term hangs on them.
         """
-        matrix, target, weight = problem.part(held)
+        rows = problem.rows(held)
+        rows = rows[np.argsort(problem.cluster[rows], kind="stable")]
+        matrix, target, weight = (
+            _plain(problem.matrix),
+            problem.target_of(held)[rows],
+            problem.weight[rows],
+        )
         if len(target) < 10 or not np.ptp(target):
             return None
-        cluster = problem.cluster[problem.rows(held)]
-        if (np.diff(cluster) < 0).any():
-            order = np.argsort(cluster, kind="stable")
-            matrix, target, weight, cluster = (v[order] for v in (matrix, target, weight, cluster))
-        treatment = matrix[:, -1].copy() if problem.ends_in_treatment else None
-        x = np.ascontiguousarray(matrix.T[: -1 if problem.ends_in_treatment else None])
-        ends = np.array([x.min(axis=1), x.max(axis=1)])[..., None]
-        columns = np.flatnonzero(ends[0] < ends[1])
+        treatment, weight = (
+            matrix[rows, -1] if problem.ends_in_treatment else None,
+            weight / weight.mean(),
+        )
+        arms = [weight] if treatment is None else [weight * treatment, weight * (1 - treatment)]
+        scores = np.array([w * (target - w @ target / (w.sum() or 1)) for w in arms])
+        *both, centre, variance, between, moments = _summary(matrix, rows, scores)
+        ends, spread, is_dummy = np.array(both), np.sqrt(variance), between == 0
+        columns = np.flatnonzero((ends[0] < ends[1])[: -1 if problem.ends_in_treatment else None])
         if not len(columns):
             return None
-        x, ends, weight = x[columns], ends[:, columns], weight / weight.mean()
-        is_dummy = ((x == ends[0]) | (x == ends[1])).all(axis=1)
-        centre, spread = x.mean(axis=1, keepdims=True), x.std(axis=1, keepdims=True)
-        x, ends = (x - centre) / spread, (ends - centre) / spread
-        ends[:, ~is_dummy] = ends[:, ~is_dummy].clip(-reach, reach)
 
-        arms = [weight] if treatment is None else [weight * treatment, weight * (1 - treatment)]
-        moments = [x @ (w * (target - w @ target / (w.sum() or 1))) for w in arms]
-        best = np.argsort(-np.square(moments).sum(axis=0), kind="stable")
+        strength = np.square(moments[:, columns] / spread[columns]).sum(axis=0)
+        best = columns[np.argsort(-strength, kind="stable")]
         is_due = np.cumsum(~is_dummy[best]) <= max(len(target) // ROWS_PER_NUMBER, 30)
         best = best[is_dummy[best] | is_due][:most]
-        scaling = Scaling(columns[best], centre[best], spread[best], ends[:, best])
-        x = x[best].clip(*scaling.ends)
-        cluster = np.append(0, np.cumsum(np.diff(cluster) > 0))
-        dropped = len(columns) - len(best)
+        ends, reaches = (
+            (ends[:, best] - centre[best]) / spread[best],
+            np.where(is_dummy[best], np.inf, reach),
+        )
+        scaling = Scaling(
+            best, centre[best], spread[best], np.ascontiguousarray(ends.clip(-reaches, reaches))
+        )
+        cluster = np.append(0, np.cumsum(np.diff(problem.cluster[rows]) > 0))
+        x, dropped = scaling(matrix, rows), len(columns) - len(best)
         return cls(scaling, x, is_dummy[best], treatment, target, weight, cluster, dropped)
+
+
+def _plain(matrix: np.ndarray) -> np.ndarray:
+    """Any other layout would compile a kernel again."""
+    return np.require(matrix, float, ["C", "W"])
+
+
+@kernel
+def _summary(matrix: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Of each column among the rows: its ends, mean and variance, a sum that is 0 if it has two
+    values only, and its sum of products with each of the centred `scores`."""
+    width, share = matrix.shape[1], 1 / len(rows)
+    low, high, centre = matrix[rows[0]].copy(), matrix[rows[0]].copy(), np.zeros(width)
+    for row in rows:
+        values = matrix[row]
+        for column in range(width):
+            value = values[column]
+            low[column] = value if value < low[column] else low[column]
+            high[column] = value if value > high[column] else high[column]
+            centre[column] += value * share
+    squares, between, moments = np.zeros(width), np.zeros(width), np.zeros((len(scores), width))
+    for position in range(len(rows)):
+        values = matrix[rows[position]]
+        for column in range(width):
+            value = values[column]
+            squares[column] += (value - centre[column]) * (value - centre[column]) * share
+            between[column] += (value - low[column]) * (high[column] - value)
+        for arm in range(len(scores)):
+            score, sums = scores[arm, position], moments[arm]
+            for column in range(width):
+                sums[column] += score * (values[column] - centre[column])
+    return low, high, centre, squares, between, moments
+
+
+@kernel
+def _scaled(
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    centre: np.ndarray,
+    spread: np.ndarray,
+    ends: np.ndarray,
+) -> np.ndarray:
+    x = np.empty((len(columns), len(rows)))
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        for index in range(len(columns)):
+            own, column, low, high = (
+                x[index, start:],
+                np.uint64(columns[index]),
+                ends[0, index],
+                ends[1, index],
+            )
+            mean, factor = centre[index], 1 / spread[index]
+            for position in range(len(block)):
+                own[position] = min(
+                    max((matrix[np.uint64(block[position]), column] - mean) * factor, low), high
+                )
+    return x

@@ -3,7 +3,7 @@
 import numpy as np
 
 from catebench.stats.small_samples import cluster_correlation
-from catebench.trees.jit import kernel
+from catebench.trees.jit import summing_kernel
 from catebench_plugins.regressors.columns import Training
 
 
@@ -15,16 +15,13 @@ class Noise:
         self._residual = self.root * residual / (np.sqrt(np.mean(data.weight * residual**2)) or 1)
         self._correlation = min(cluster_correlation(self._residual, data.cluster), 0.9)
 
-    def weigh(
-        self, columns: np.ndarray, means: np.ndarray, rows: slice = slice(None)
-    ) -> np.ndarray:
-        """Centre the columns of some whole clusters in place, and multiply them by the `root`.
-
-        It returns each one's sum of squares, and two estimates of its score's variance: the
-        sandwich, and that under equal correlation within clusters.
-        """
-        own = self.root[rows], self._residual[rows], self._cluster[rows]
-        squares, sandwich, between = _weigh(columns, means, *own)
+    def sums(self, columns: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        """For centred columns of some whole clusters, times the `root`: each one's sum of squares,
+        and two estimates of its score's variance. Those are the sandwich, and that under equal
+        correlation within clusters."""
+        residual, cluster = self._residual[rows].astype(columns.dtype), self._cluster[rows]
+        ends = np.append(np.flatnonzero(np.diff(cluster)) + 1, len(cluster))
+        squares, sandwich, between = _sums(columns, residual, ends)
         return np.array([squares, sandwich, squares + self._correlation * (between - squares)])
 
 
@@ -34,26 +31,23 @@ def inflation(sums: np.ndarray) -> np.ndarray:
     return np.maximum(sandwich, floor * max(np.median(sandwich / floor), 1)) / squares
 
 
-@kernel
-def _weigh(
-    columns: np.ndarray,
-    means: np.ndarray,
-    root: np.ndarray,
-    residual: np.ndarray,
-    cluster: np.ndarray,
-) -> np.ndarray:
-    sums, last = np.zeros((3, len(columns))), len(root) - 1
+@summing_kernel
+def _sums(columns: np.ndarray, residual: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    sums, zero = np.zeros((3, len(columns))), columns.dtype.type(0)
     for index in range(len(columns)):
-        column, mean = columns[index], means[index]
-        squares = sandwich = between = score = total = 0.0
-        for row in range(len(root)):
-            column[row] = value = (column[row] - mean) * root[row]
-            squares += value * value
-            score += value * residual[row]
-            total += value
-            if row == last or cluster[row + 1] != cluster[row]:
-                sandwich += score * score
-                between += total * total
-                score = total = 0.0
-        sums[0, index], sums[1, index], sums[2, index] = squares, sandwich, between
+        column = columns[index]
+        squares = sandwich = between = zero
+        for row in range(len(column)):
+            squares += column[row] * column[row]
+            sandwich += (column[row] * residual[row]) ** 2
+        sums[0, index], sums[1, index], sums[2, index] = squares, sandwich, squares
+        if len(ends) == len(column):
+            continue
+        start, sandwich = 0, zero
+        for end in ends:
+            score = total = zero
+            for row in range(np.uint64(start), np.uint64(end)):
+                score, total = score + column[row] * residual[row], total + column[row]
+            start, sandwich, between = end, sandwich + score * score, between + total * total
+        sums[1, index], sums[2, index] = sandwich, between
     return sums

@@ -103,7 +103,7 @@ class _Search:
     def __init__(self, data: Training, rng: np.random.Generator) -> None:
         self._data, self._rng, self._arms = data, rng, [] if data.treatment is None else ARMS
         binning = Binning(data.x.T, np.zeros(len(data.x), int))
-        self._codes = binning.bin(data.x.T).codes
+        self._codes = binning.codes(data.x.T)
         self._cuts = [np.asarray(column.cuts) for column in binning.columns]
         self._n_bins = np.array([len(cuts) + 1 for cuts in self._cuts])
         self._centres = np.array(
@@ -131,7 +131,9 @@ class _Search:
             return 0.0
         columns = np.array([*(self._values[term] for term in tried), data.target])
         means, count = columns @ data.weight / len(data.weight), len(data.weight)
-        inflated = inflation(noise.weigh(columns, means)[:, :-1])
+        columns -= means[:, None]
+        columns *= noise.root
+        inflated = inflation(noise.sums(columns[:-1]))
         costs = np.array([self._cost(term) for term in tried], float)
         chosen, slopes = stepwise(columns @ columns.T, len(self.terms), costs * inflated, count)
 

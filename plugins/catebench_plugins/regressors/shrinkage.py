@@ -7,6 +7,7 @@ Wang, Carbonetto and Stephens 2024, here for groups).
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,21 @@ from catebench_plugins.regressors.noise import Noise, inflation
 SWEEPS = 60
 N_SIZES = 7
 MAX_REACH = 3.0  # how far from zero a group's values may lie, in its prior standard deviations
-ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE = 5000
+
+
+class Block(NamedTuple):
+    """Columns, as the product of `values` by group, column and row, and a `factor` by row.
+
+    They are float32, which halves the work. Their sums are taken over few rows at a time.
+    """
+
+    values: np.ndarray
+    factor: np.ndarray
 
 
 def shrunk_coefficients(
-    blocks: Callable[[slice], list[np.ndarray]],
+    blocks: Callable[[slice], list[Block]],
     kinds: Sequence[int],
     is_line: np.ndarray,
     data: Training,
@@ -29,7 +40,7 @@ def shrunk_coefficients(
 ) -> tuple[float, list[np.ndarray]]:
     """The intercept, and each block's posterior mean by group and column.
 
-    `blocks` gives arrays by group, column and row for some rows, and `kinds` the kind of each.
+    `blocks` gives the columns for some rows, and `kinds` the kind of each.
     The `residual` of an earlier fit shows the noise in each group.
     """
     sums = _Sums(blocks, data, residual)
@@ -60,35 +71,42 @@ class _Sums:
     """What the fit needs of the centred, weighted columns, from a few clusters at a time."""
 
     def __init__(
-        self, blocks: Callable[[slice], list[np.ndarray]], data: Training, residual: np.ndarray
+        self, blocks: Callable[[slice], list[Block]], data: Training, residual: np.ndarray
     ) -> None:
         self._n_rows = count = len(residual)
         starts = np.unique(np.searchsorted(data.cluster, data.cluster[::ROWS_AT_ONCE]))
         chunks = [slice(*ends) for ends in pairwise([*starts, count])]
 
-        def design(rows: slice) -> np.ndarray:
-            parts = blocks(rows)
-            self.shapes = [part.shape[:2] for part in parts]
-            return np.vstack([part.reshape(-1, part.shape[2]) for part in parts])
-
         # Rows from all over give means near enough to centre on, and the sums then correct them.
         spaced, noise = slice(None, None, len(chunks)), Noise(data, residual)
-        columns = design(spaced)
-        self.means = columns @ data.weight[spaced] / data.weight[spaced].sum()
-        self._reach = list(map(_reach, self.by_block(columns), self.by_block(self.means)))
-        self.level, width = float(data.weight @ data.target / count), len(columns)
+        parts, share = (
+            blocks(spaced),
+            (data.weight[spaced] / data.weight[spaced].sum()).astype(np.float32),
+        )
+        centres = [values @ (factor * share) for values, factor in parts]
+        self.shapes = [centre.shape for centre in centres]
+        self.level, width = float(data.weight @ data.target / count), sum(c.size for c in centres)
         target = noise.root * (data.target - self.level)
-        self.spread, shift = float(np.sqrt(np.mean(target**2))), np.zeros(width)
-        self.gram, self.moments = np.zeros((width, width)), np.zeros(width)
-        self.noise = np.zeros((3, width))
+        self.spread = float(np.sqrt(np.mean(target**2)))
+
+        sums, self.noise = np.zeros((width + 2, width + 2)), np.zeros((3, width))
+        self._reach = [np.zeros(len(centre), np.float32) for centre in centres]
         for rows in chunks:
-            columns = design(rows) if len(chunks) > 1 else columns
-            self.noise += noise.weigh(columns, self.means, rows)
-            self.gram += columns @ columns.T
-            self.moments += columns @ target[rows]
-            shift += columns @ noise.root[rows] / count
-        self.gram -= count * np.outer(shift, shift)
-        self.means += shift
+            root = noise.root[rows].astype(np.float32)
+            columns, start = np.empty((width + 2, len(root)), np.float32), 0
+            parts = blocks(rows) if len(chunks) > 1 else parts
+            for (values, factor), centre, reach in zip(parts, centres, self._reach, strict=True):
+                _enter(np.ascontiguousarray(values), factor, centre, root, columns[start:], reach)
+                start += centre.size
+            columns[-2], columns[-1] = root, target[rows] / self.spread
+            self.noise += noise.sums(columns[:-2], rows)
+            sums += columns @ columns.T
+        shift = sums[-2, :-2] / count
+        self.gram, self.moments = (
+            sums[:-2, :-2] - count * np.outer(shift, shift),
+            sums[-1, :-2] * self.spread,
+        )
+        self.means = np.concatenate([centre.ravel() for centre in centres]) + shift
 
     def by_block(self, values: np.ndarray) -> list[np.ndarray]:
         """The rows of an array, by block, group and column."""
@@ -104,18 +122,44 @@ class _Sums:
         rotations, places = [], self.by_block(np.arange(len(self.gram)))
         for place, reach in zip(places, self._reach, strict=True):
             sizes, vectors = np.linalg.eigh(self.gram[place, place.swapaxes(1, 2)] / self._n_rows)
-            kept = sizes > np.maximum(1e-4 * sizes[:, -1:], 1e-10)
-            variance = np.maximum((sizes * kept).sum(axis=1), reach / MAX_REACH**2).clip(1e-300)
+            kept = sizes > np.maximum(1e-4 * sizes[:, -1:], 1e-9)
+            variance = np.maximum(
+                (sizes * kept).sum(axis=1), reach.astype(float) / MAX_REACH**2
+            ).clip(1e-300)
             rotations.append(
                 vectors.swapaxes(1, 2) * (kept / np.sqrt(variance)[:, None])[..., None]
             )
         return rotations
 
 
-def _reach(values: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """For each group, the greatest squared distance of a row from the mean."""
-    squares = np.einsum("gkn,gkn->gn", values, values) - 2 * (means.swapaxes(1, 2) @ values)[:, 0]
-    return squares.max(axis=1) + (means**2).sum(axis=(1, 2))
+@kernel
+def _enter(
+    values: np.ndarray,
+    factor: np.ndarray,
+    centres: np.ndarray,
+    root: np.ndarray,
+    columns: np.ndarray,
+    reach: np.ndarray,
+) -> None:
+    """Write a block's centred columns times the `root`. Each group's `reach` rises to the greatest
+    squared distance of a row from the centre."""
+    distances = np.zeros(len(root), np.float32)
+    for group in range(len(values)):
+        for place in range(values.shape[1]):
+            own, column, centre = (
+                values[group, place],
+                columns[group * values.shape[1] + place],
+                centres[group, place],
+            )
+            for row in range(len(root)):
+                value = own[row] * factor[row] - centre
+                column[row] = value * root[row]
+                distances[row] += value * value
+        # Squares are in the order of their bits, and whole numbers can be compared eight at a time.
+        bits, largest = distances.view(np.int32), np.int32(0)
+        for row in range(len(root)):
+            largest, bits[row] = max(largest, bits[row]), 0
+        reach[group] = max(reach[group], np.int32(largest).view(np.float32))
 
 
 @kernel

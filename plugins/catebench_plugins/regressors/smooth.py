@@ -9,14 +9,16 @@ import numpy as np
 from catebench.contracts.regressor import Predictor, Problem, Regressor
 from catebench.core.randomness import generator
 from catebench_plugins.regressors.bases import (
+    N_KNOTS,
     CurveProducts,
     Family,
     GaussianKernel,
+    Lines,
     Products,
     Splines,
 )
 from catebench_plugins.regressors.columns import Scaling, Training
-from catebench_plugins.regressors.shrinkage import ROWS_AT_ONCE, shrunk_coefficients
+from catebench_plugins.regressors.shrinkage import ROWS_AT_ONCE, Block, shrunk_coefficients
 
 LINE, CURVE, PRODUCT, SURFACE, LEVEL = KINDS = range(5)
 MAX_COLUMNS = 400
@@ -41,7 +43,7 @@ class Expansion:
         for start in range(0, len(values), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             for terms, b in zip(self.terms, self.coefficients, strict=True):
-                part = b.ravel() @ terms.family(x[:, rows]).reshape(b.size, -1)
+                part = terms.family.times(b, x[:, rows])
                 values[rows] += part * exposure[rows] if terms.of_effect else part
         return values
 
@@ -69,7 +71,7 @@ class Smooth(Regressor):
         share = float(np.average(treatment, weights=data.weight))
         exposure, parts = treatment - share, [False, True][: 1 + problem.ends_in_treatment]
         curved = np.flatnonzero(~data.is_dummy)[: np.clip(len(exposure) // 80, *MAX_CURVES)]
-        lines = Products(np.arange(len(data.x))[:, None])
+        lines = Lines()
         splines = Splines.along(data.x, np.eye(len(data.x))[curved])
 
         level = [Terms(Products(np.zeros((1, 0), int)), LEVEL, True)] * problem.ends_in_treatment
@@ -111,12 +113,12 @@ class _Curves:
         bends: np.ndarray | None = None,
     ) -> None:
         self._x, self._splines, self._curved, self._slopes = data.x, splines, curved, slopes[:, 0]
-        self._grids = np.sort(data.x[:, :: data.x.shape[1] // 1000 + 1])
-        self._values = slopes * self._grids
+        spaced = data.x[:, :: data.x.shape[1] // 1000 + 1]
+        values, self._bends = slopes * spaced, np.zeros((len(slopes), N_KNOTS))
         if bends is not None:
-            self._values[curved] += np.einsum("gk,gkn->gn", bends, splines(self._grids))
-        self._values -= self._values.mean(axis=1, keepdims=True)
-        self.spread = self._values.std(axis=1)
+            values[curved] += splines.curves(bends, spaced)
+            self._bends[curved] = bends
+        self._means, self.spread = values.mean(axis=1), values.std(axis=1)
 
     def families(
         self, order: np.ndarray, chance: float, rng: np.random.Generator
@@ -134,8 +136,14 @@ class _Curves:
             return found
 
         five = strong[:5]
-        shapes = self._values[five] / spread[five, None]
-        found.append((CurveProducts(five, self._grids[five], shapes), PRODUCT))
+        parts = (
+            self._bends[five] / spread[five, None],
+            self._slopes[five] / spread[five],
+            self._means[five] / spread[five],
+        )
+        found.append(
+            (CurveProducts(five, Splines.along(x[five], np.eye(len(five))), *parts), PRODUCT)
+        )
         # A function of one linear index, or of its rising or falling part alone.
         slopes = self._slopes * np.isin(np.arange(len(x)), strong)
         directions = np.unique([slopes, slopes.clip(min=0), slopes.clip(max=0)], axis=0)
@@ -149,10 +157,11 @@ class _Curves:
 def _expand(
     terms: list[Terms], data: Training, exposure: np.ndarray, residual: np.ndarray
 ) -> Expansion:
-    def blocks(rows: slice) -> list[np.ndarray]:
-        values = {one.family: one.family(data.x[:, rows]) for one in terms}
+    def blocks(rows: slice) -> list[Block]:
+        x, factor = data.x[:, rows].astype(np.float32), exposure[rows].astype(np.float32)
+        values = {family: family(x) for family in {one.family for one in terms}}
         return [
-            values[t.family] * exposure[rows] if t.of_effect else values[t.family] for t in terms
+            Block(values[t.family], factor if t.of_effect else np.ones_like(factor)) for t in terms
         ]
 
     kinds = [one.kind + len(KINDS) * one.of_effect for one in terms]
