@@ -84,20 +84,16 @@ class Score:
         """The columns that were kept, and the estimate of any combination of the intercept and
         all slopes."""
         centre = np.average(x, axis=0, weights=self.population)
-        design = np.column_stack([np.ones(len(x)), standardised(x, self.population)])
-        kept = independent_columns(design * np.sqrt(self.population)[:, None])
-        design, terms = design[:, kept], np.array(kept[1:], dtype=int) - 1
-        to_basis = np.linalg.inv(np.linalg.cholesky((design.T * self.population) @ design)).T
-        basis = design @ to_basis
+        spread = np.sqrt(np.average((x - centre) ** 2, axis=0, weights=self.population))
+        basis = np.column_stack([np.ones(len(x)), standardised(x, self.population)])
+        kept = independent_columns(basis * np.sqrt(self.population)[:, None])
+        basis, terms = basis[:, kept], np.array(kept[1:], dtype=int) - 1
+        to_basis = np.linalg.inv(np.linalg.cholesky((basis.T * self.population) @ basis)).T
+        basis = basis @ to_basis
         residual = self.values - self.mass * (basis @ ((self.weight * self.values) @ basis))
-        sums = unshrunk_sums(
-            basis * np.sqrt(self.population)[:, None],
-            basis * (self.weight * residual)[:, None],
-            self._clusters[0],
-        )
-        spread = np.sqrt(np.average((x - centre) ** 2, axis=0, weights=self.population))[terms]
-        own_scales = np.diag(np.append(1, 1 / spread))
-        own_scales[0, 1:] = -centre[terms] / spread
+        sums = unshrunk_sums(basis, self.population, self.weight * residual, self._clusters[0])
+        own_scales = np.diag(np.append(1, 1 / spread[terms]))
+        own_scales[0, 1:] = -centre[terms] / spread[terms]
 
         def estimate(factors: np.ndarray) -> Estimate:
             row = factors[kept] @ own_scales @ to_basis

@@ -5,24 +5,32 @@ After Bell and McCaffrey (2002), and Imbens and Kolesar (2016).
 
 import numpy as np
 
+_BATCH_ROWS = 20_000  # It limits the memory for copies of the design.
 
-def unshrunk_sums(basis: np.ndarray, terms: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-    """Each cluster's sum of `terms`, enlarged by as much as fitting the regression shrank it.
 
-    `basis` is the design with orthonormal columns, and `terms` its rows times the residuals.
+def unshrunk_sums(
+    basis: np.ndarray, weight: np.ndarray, residual: np.ndarray, cluster: np.ndarray
+) -> np.ndarray:
+    """Each cluster's sum of `basis` times `residual`, enlarged by as much as the fit shrank it.
+
+    `basis` is the regression's design, with columns that are orthonormal under `weight`.
     """
     order, sizes = np.argsort(cluster, kind="stable"), np.bincount(cluster)
     starts, sums = np.cumsum(sizes) - sizes, np.zeros((len(sizes), basis.shape[1]))
     for size in np.unique(sizes[sizes > 0]):
-        members = order[starts[sizes == size, None] + np.arange(size)]
-        blocks, total = basis[members], terms[members].sum(axis=1)
-        if size == 1:
-            total *= _enlargement((blocks**2).sum(axis=2))
-        else:
-            _, lengths, directions = np.linalg.svd(blocks, full_matrices=False)
-            along = np.einsum("gdk,gk->gd", directions, total)
-            total += np.einsum("gdk,gd->gk", directions, along * (_enlargement(lengths**2) - 1))
-        sums[sizes == size] = total
+        alike = np.flatnonzero(sizes == size)
+        for batch in np.array_split(alike, 1 + len(alike) * size // _BATCH_ROWS):
+            members = order[starts[batch, None] + np.arange(size)]
+            blocks = basis[members]
+            total = np.einsum("grk,gr->gk", blocks, residual[members])
+            blocks *= np.sqrt(weight[members])[..., None]
+            if size == 1:
+                total *= _enlargement((blocks**2).sum(axis=2))
+            else:
+                _, lengths, directions = np.linalg.svd(blocks, full_matrices=False)
+                along = np.einsum("gdk,gk->gd", directions, total) * (_enlargement(lengths**2) - 1)
+                total += np.einsum("gdk,gd->gk", directions, along)
+            sums[batch] = total
     return sums
 
 

@@ -57,8 +57,8 @@ class StepwiseLogit:
             residual = self._weight * (self._treatment - expit(self.fit.index))
             sizes, directions = np.linalg.eigh(covariance)
             root = directions * np.sqrt(np.abs(sizes))
-            basis, scale = self.design @ root, np.sqrt(curvature(self.fit.index, self._weight))
-            sums = unshrunk_sums(basis * scale[:, None], basis * residual[:, None], cluster)
+            weight = curvature(self.fit.index, self._weight)
+            sums = unshrunk_sums(self.design @ root, weight, residual, cluster)
             covariance = root @ sums.T @ sums @ root.T
         change = self._to_own_scales()
         labels = [
