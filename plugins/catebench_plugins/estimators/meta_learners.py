@@ -26,9 +26,7 @@ from catebench_plugins.estimators.reductions import (
 class _MetaLearner(CateEstimator):
     held_out_folds = N_FOLDS
 
-    def __init__(
-        self, regressor: Any = "lightgbm", seed: int = 0, n_jobs: int | None = None
-    ) -> None:
+    def __init__(self, regressor: Any = "blend", seed: int = 0, n_jobs: int | None = None) -> None:
         self.regressor = regressor
         self.seed = seed
         self.n_jobs = n_jobs
@@ -112,6 +110,11 @@ class LightGbmDml(_MetaLearner):
     """
 
     uses_instrument = True
+
+    def __init__(
+        self, regressor: Any = "lightgbm", seed: int = 0, n_jobs: int | None = None
+    ) -> None:
+        super().__init__(regressor, seed, n_jobs)
 
     def reduce(self, sample: Sample, outcome: Problem) -> CrossFit:
         self.residuals_ = sample.refitted(learner=nuisance_learner("lightgbm")).residuals
