@@ -81,6 +81,7 @@ def bands(seed):
         )
         curve = analysis("percentiles", result, bins=5, level=0.95).tables["percentiles"]
         ordered = analysis("sorted_effects", result, level=0.95).tables["sorted_effects"]
+        ordered = ordered[ordered["percentile"].between(6, 94)]  # Some samples withhold the ends.
         if seed < 40:
             results[f"percentile band width, {trees} trees"] = (
                 curve["upper"] - curve["lower"]
