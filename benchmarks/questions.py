@@ -75,7 +75,7 @@ def who_gains(frame, roles, effect, seed):
     # At this cost no rule gains anything over any other.
     value = tables("policy", held, cost=effect, bins=16)["policy_value"]
     found["policy"] = covers(value, 0).mean()
-    found["policy gain test"] = (value.query("against == 'at random'")["lower"] > 0).mean()
+    found["policy gain test"] = (value.query("against == 'treating at random'")["lower"] > 0).mean()
     sample = held.sample
 
     # Under a fixed ranking, a profile's target is its own mean over the draws.

@@ -49,6 +49,9 @@ def test_the_report_in_a_browser_and_text_stays_text(folder):
             assert target.inner_text() == link.inner_text()
             assert -1 <= target.bounding_box()["y"] < 800
 
+        scrolls = "all => all.some(box => box.scrollWidth > box.clientWidth)"
+        assert not page.locator(".tables").evaluate_all(scrolls)
+
         cells = page.locator("td.number").all_text_contents()
         assert not all(table.is_visible() for table in page.locator("table").all())
         page.pdf(path=folder / "report.pdf", format="A4")

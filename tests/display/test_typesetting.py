@@ -40,6 +40,12 @@ def test_a_table_is_set_as_in_a_journal():
     assert printed.marks == ["", "", "a", ""] and printed.notes == ["Not estimable: too few."]
 
 
+def test_a_column_with_an_error_of_its_own_has_its_own_decimals():
+    table = pd.DataFrame({"stage": [0.682], "stage_se": 0.012, "estimate": 1212.1, "se": 185.0})
+    printed = typeset("two", table, "", Presentation())
+    assert printed.rows == [["0.682", "(0.012)", "1,212", "(185)"]]
+
+
 @given(st.lists(st.floats(1e-6, 1e8), min_size=1, max_size=6), st.floats(-50, 50))
 def test_a_sentence_quotes_its_table_and_no_error_is_lost(errors, t):
     table = pd.DataFrame(

@@ -90,7 +90,7 @@ def test_the_verdicts_never_contradict_each_other(gaps, p, has_constant):
     beats = "Better than a constant" in text or "x predicts the effects better" in text
     assert not (beats and "No heterogeneity" in text)
     assert beats == (standing == "behind")
-    assert (standing == "best") == (min(gaps) > 0) == ("No estimator predicts" in text)
+    assert (standing == "best") == (min(gaps) > 0) == ("No estimator was shown" in text)
     assert beats or "leads" not in text
 
 

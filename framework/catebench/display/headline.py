@@ -20,7 +20,7 @@ def effect_sentences(metrics: Metrics, subject: Subject) -> list[str]:
         if "late" not in metrics:
             return [f"{moved}, which is too weak to estimate an effect on compliers."]
         lines = [f"The average effect{of_what}, among compliers, is {quote['late']}.", f"{moved}."]
-        method = "It is the ratio of two doubly robust estimates"
+        method = "The effect on compliers is the ratio of two doubly robust estimates"
     else:
         name = _leading(metrics)
         lines = [f"The average effect{of_what}{_WHO[name]} is {_quotes(metrics, ESTIMANDS)[name]}."]

@@ -81,9 +81,11 @@ class _Columns:
             self._decimals = [how.decimals] * len(table)
         elif "se" in self._numbers and table["se"].gt(0).any():
             self._decimals = steady_decimals(table["se"])
+            if "is_share" in table:  # Each row is a variable, with a scale of its own.
+                self._decimals = list(np.nan_to_num(decimals_for(table["se"]), nan=2).astype(int))
         elif {"lower", "upper"} <= set(self._numbers) and (table["upper"] > table["lower"]).any():
             self._decimals = steady_decimals((table["upper"] - table["lower"]) / 4)
-        elif "is_share" in table:  # Each row is a variable, with a scale of its own.
+        elif "is_share" in table:
             sizes = table[[n for n in self._numbers if self._kind(n) == "value"]].abs().max(axis=1)
             self._decimals = [int(max(d, 2)) for d in np.nan_to_num(decimals_for(sizes))]
 
@@ -136,6 +138,8 @@ class _Columns:
             decimals = 0 if kind == "count" else 2 - (column.abs().max() >= 10 or name == "df")
             return [fixed(cell, decimals) for cell in column]
         rows = self._decimals or [_own_decimals(column)] * len(column)
+        if (own_error := f"{name.removesuffix('_se')}_se") in self._numbers:
+            rows = steady_decimals(self._table[own_error])
         return [
             percent(cell) if is_share else fixed(cell, decimals)
             for cell, decimals, is_share in zip(column, rows, self._is_share, strict=True)

@@ -119,7 +119,7 @@ def _trust(contest: Contest) -> list[str]:
     floors = [CONSTANT, *contest.finished["name"][contest.finished["estimator"].isin(FLOORS)]]
     lines = ["This is judged against the planted true effects."] * contest.uses_truth
     if best in floors:
-        lines.append(f"No estimator predicts the effects better than {best}.")
+        lines.append(f"No estimator was shown to predict the effects better than {best}.")
         if best == CONSTANT and not tied and len(table) > 2:
             lines.append("All do clearly worse.")
     elif len(table) == 2 and best in winners:

@@ -98,7 +98,7 @@ class Policy(Analysis):
         caption = (
             f"{', '.join(['The gain per unit from each rule over other ways to assign', *terms])}, "
             f"with {self.level:.0%} intervals. A rule is learned on one or two thirds of the data "
-            "and judged on other rows. At random treats the same share, so only a gain over that "
+            "and judged on other rows. Treating at random keeps the share, so only a gain over it "
             "shows that the rule finds the right units."
         )
         draw = partial(

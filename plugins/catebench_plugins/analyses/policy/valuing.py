@@ -7,7 +7,7 @@ import numpy as np
 from catebench import Estimate
 from catebench.inference.scores import Score
 
-AT_RANDOM = "at random"
+AT_RANDOM = "treating at random"
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from catebench_plugins.analyses.summaries import BLANKS, covariate_columns, for_
 from catebench_plugins.analyses.trees.tree_table import NO_SPLIT
 
 MAX_NODES = 127
+_ALIKE = "No two leaves differ significantly."
 _BALANCE = {
     "node": "",
     "path": "Who",
@@ -99,6 +100,7 @@ class Nodes(GroupAnalysis):
             title="Differences between leaves",
             shown=table.assign(first=table["first"].map(rules), second=table["second"].map(rules)),
             instead=instead or "Fewer than two leaves have an estimate." * table.empty,
+            answer=_ALIKE if table["p_holm"].min() >= 0.05 else "",
         )
         title = "The nodes' effects under a hidden confounder"
         self.add_sensitivity(

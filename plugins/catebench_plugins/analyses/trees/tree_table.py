@@ -53,4 +53,4 @@ def _finding(nodes: pd.DataFrame, naming: Naming, sign: int) -> str:
         f"{quoted(nodes, row, name='effect')}"
         for row in (gains.idxmax(), gains.idxmin())
     )
-    return f"{first} The gain is largest where {most}, and smallest where {least}."
+    return f"{first} The estimated gain is largest where {most}, and smallest where {least}."

@@ -16,6 +16,14 @@ def test_only_leaves_are_tested_and_a_clear_split_is_stable():
     leaves = findings.tables["tree"]["is_leaf"].sum()
     assert len(findings.tables["leaf_tests"]) == leaves * (leaves - 1) / 2 >= 1
     assert findings.metrics["stability_same_first_split"] == 1
+    assert not findings.presentations["leaf_tests"].answer
+
+
+def test_the_summary_says_when_no_leaves_differ():
+    frame = trial(1500)
+    frame["y"] -= frame["d"] * frame["tau"]
+    findings = analyse(study_of(frame), ["nodes"], Stump()).findings
+    assert findings.presentations["leaf_tests"].answer == "No two leaves differ significantly."
 
 
 def test_a_node_whose_matches_are_far_apart_is_flagged():
