@@ -104,6 +104,13 @@ def test_headings_and_names_say_what_differs_and_what_is_synthetic():
     assert run_names.heading(real) == "A trial, design d"
 
 
+def test_a_run_that_is_repeated_with_other_analyses_is_no_rival():
+    few, more = (stored("tree", settings={"analyses": one}) for one in (["a"], ["a", "b"]))
+    repeated = contest(few, more)
+    assert list(repeated.table["name"]) == ["tree", CONSTANT]
+    assert verdicts.sentences(repeated) == verdicts.sentences(contest(few))
+
+
 def test_a_note_is_said_once_with_the_runs_that_it_is_about():
     common = {"left_out": {"without an outcome": 1200, "of zero weight": 0}}
     idle = "The analysis 'nodes' does not apply. It is no tree."

@@ -108,7 +108,8 @@ def _curves(contest: Contest) -> Iterator[Exhibit]:
     """A panel for each estimator, of every table that says along which column."""
     presentations = contest.by_interest[0].presentations
     for name, how in sorted(presentations.items(), key=lambda pair: not pair[1].leads):
-        runs = [run for run in contest.by_interest if run.file(f"{name}.csv")][:MAX_PANELS]
+        having = {contest.names[r]: r for r in contest.by_interest if r.file(f"{name}.csv")}
+        runs = list(having.values())[:MAX_PANELS]
         if not how.along or len(runs) < 2:
             continue
         from catebench.display.sweep_figures import draw_panels

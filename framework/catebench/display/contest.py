@@ -28,8 +28,10 @@ class Contest:
     """Every sentence, table and figure about who leads is made from here, so that they agree."""
 
     def __init__(self, runs: list[StoredRun], board: pd.DataFrame) -> None:
-        self.runs, self.board = runs, board.assign(name=names(runs))
-        self.names = dict(zip(runs, self.board["name"], strict=True))
+        self.runs, self.names = runs, dict(zip(runs, names(runs), strict=True))
+        board = board.assign(name=list(self.names.values()))
+        same_fit = list(board.filter(["name", criterion(board)]))
+        self.board = board.groupby(same_fit, sort=False, dropna=False).first().reset_index()
         self.finished = self.board[self.board["status"] == "finished"]
         self.is_monte_carlo = bool(runs[0].record["is_monte_carlo"])
         self.uses_truth = criterion(board) == "cate_mse"

@@ -35,23 +35,21 @@ class Gallery:
     """Each kind of exhibit once, from the best run that has it; then each run's other ones."""
 
     main: list[Exhibit] = field(default_factory=list)
-    others: dict[StoredRun, list[Exhibit]] = field(default_factory=dict)
+    others: dict[str, list[Exhibit]] = field(default_factory=dict)  # by estimator
     changed: list[str] = field(default_factory=list)  # files that were edited or removed
 
     @classmethod
     def of(cls, contest: Contest) -> "Gallery":
         gallery, seen = cls(), set[tuple[str, str, bytes]]()
         for run in contest.by_interest:
-            gallery.others[run] = []
-            for exhibit, content in gallery._read(
-                run, contest.names[run] * (len(contest.runs) > 1)
-            ):
+            own = gallery.others.setdefault(name := contest.names[run], [])
+            for exhibit, content in gallery._read(run, name * (len(contest.board) > 1)):
                 is_new = all(exhibit.name != other.name for other in gallery.main)
                 key = (exhibit.name, exhibit.caption, content)
                 if not exhibit.path:  # A sentence that stands for several tables is said once.
                     key = (exhibit.question, exhibit.caption, exhibit.source.encode())
                 if key not in seen:
-                    (gallery.main if is_new else gallery.others[run]).append(exhibit)
+                    (gallery.main if is_new else own).append(exhibit)
                 seen.add(key)
         return gallery
 

@@ -37,12 +37,15 @@ class Chapter:
         )
         order = ["estimator"] * contest.is_monte_carlo + list(QUESTIONS)
         sections = {key: [one for one in shown if one.question == key] for key in order}
+        folders: dict[str, list[str]] = {}
+        for run, name in contest.names.items():
+            folders.setdefault(name, []).extend(run.folders)
         return cls(
             run_names.heading(contest.runs),
             verdicts.answers(contest),
             {key: exhibits for key, exhibits in sections.items() if exhibits},
-            {contest.names[run]: own for run, own in gallery.others.items() if own},
-            {name: run.folders for run, name in contest.names.items()},
+            {name: own for name, own in gallery.others.items() if own},
+            folders,
             gallery.changed,
         )
 

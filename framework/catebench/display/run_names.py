@@ -27,8 +27,11 @@ def heading(runs: list[StoredRun]) -> str:
 
 
 def names(runs: list[StoredRun]) -> list[str]:
-    """Each run's estimator, with whatever else tells it from the others."""
-    keys = {key for run in runs for key in run.labels} - {"estimator"}
+    """Each run's estimator, with whatever else tells it from the others.
+
+    A run that is repeated with other analyses is the same fit, and has the same name.
+    """
+    keys = {key for run in runs for key in run.labels} - {"estimator", "analyses"}
     varying = {key for key in keys if len({str(run.labels.get(key)) for run in runs}) > 1}
     details = [run_title({k: v for k, v in run.labels.items() if k in varying}) for run in runs]
     return [
@@ -56,7 +59,7 @@ def notes(runs: list[StoredRun]) -> list[str]:
         f"{count:,} rows {why}" for why, count in runs[0].record["left_out"].items() if count
     ]
     return [f"Left out: {'; '.join(left_out)}."] * bool(left_out) + [
-        f"{', '.join(named)}: {note}" if len(named) < len(runs) else note
+        note if set(named) == set(names(runs)) else f"{', '.join(dict.fromkeys(named))}: {note}"
         for note, named in grouped.items()
     ]
 

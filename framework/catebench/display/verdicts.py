@@ -58,17 +58,16 @@ def _said(contest: Contest, *questions: str) -> list[str]:
         for table, how in sorted(run.presentations.items(), key=lambda pair: not pair[1].leads):
             if how.question not in questions:
                 continue
-            having = sum(table in other.record.get("presentations", ()) for other in contest.runs)
-            is_own = having > 1 and not how.is_shared
+            having = {n for other, n in contest.names.items() if table in other.presentations}
+            is_own = len(having) > 1 and not how.is_shared
             if table not in found and how.answer:
                 whose = contest.names[run] * (is_own and run not in named)
                 found[table], named = _with(whose, how.answer), named | ({run} if whose else set())
             found.setdefault(table, "")
             if how.verdict:
-                verdicts.setdefault(table, {}).setdefault(how.verdict, []).append(
-                    contest.names[run]
-                )
-    everyone = [contest.names[run] for run in contest.by_interest]
+                agreeing = verdicts.setdefault(table, {}).setdefault(how.verdict, [])
+                agreeing += {contest.names[run]}.difference(agreeing)
+    everyone = list(contest.finished["name"])
     return [*_grouped(verdicts, everyone), *filter(None, found.values())]
 
 
