@@ -78,10 +78,11 @@ class Sensitivity(Analysis):
         findings.metrics |= table.loc[
             0, ["robustness_value", "robustness_to_significance"]
         ].to_dict()
-        subject = estimand.words + " of the instrument" * (held_out.sample.take_up is not None)
+        cause = "treatment" if held_out.sample.take_up is None else "instrument"
+        subject = estimand.words + " of the instrument" * (cause == "instrument")
         caption = (
             f"The {subject} under a hidden confounder. The robustness value is the share of the "
-            "remaining variation, in both the outcome and the treatment, that it must explain to "
+            f"remaining variation, in both the outcome and the {cause}, that it must explain to "
             "bring the estimate to zero; the next column is the same for the interval. The bounds "
             f"are for one that explains {self.outcome_share:.1%} and {self.treatment_share:.1%}."
         )
@@ -91,7 +92,7 @@ class Sensitivity(Analysis):
         robustness = findings.metrics["robustness_value"]
         answer = (
             f"A hidden confounder that explained {percent(robustness)} of what the covariates "
-            "leave, of both the treatment and the outcome, could bring the estimate to zero."
+            f"leave, of both the {cause} and the outcome, could bring the estimate to zero."
         )
         findings.add(
             "sensitivity",
