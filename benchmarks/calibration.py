@@ -108,7 +108,8 @@ def bands(seed):
 
 def placebo_sample(seed):
     study = registry().build("data", "jobs_first_synthetic", people=400, effect=0.0, seed=seed)
-    study = replace(study, covariates=study.sets["decent"], sets={})
+    # Chance unbalances one of these trials in 250 so much that it would be stopped.
+    study = replace(study, covariates=study.sets["decent"], sets={}, skip_checks=["balance"])
     return study.sample.refitted(seed=seed, learner=ForestLearner(50))
 
 
