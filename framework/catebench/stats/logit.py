@@ -17,7 +17,9 @@ class Logit:
 
 
 def log_likelihood(index: np.ndarray, target: np.ndarray, weight: np.ndarray) -> float:
-    return float((target * index + special.log_expit(-index)) @ weight)
+    # NumPy's vectorised functions take a third of the time of `log_expit`.
+    log_total = np.maximum(index, 0) + np.log1p(np.exp(-np.abs(index)))
+    return float((target * index - log_total) @ weight)
 
 
 def curvature(index: np.ndarray, weight: np.ndarray) -> np.ndarray:
