@@ -108,9 +108,10 @@ def _curves(contest: Contest) -> Iterator[Exhibit]:
     """A panel for each estimator, of every table that says along which column."""
     presentations = contest.by_interest[0].presentations
     for name, how in sorted(presentations.items(), key=lambda pair: not pair[1].leads):
+        if not how.along:
+            continue
         having = {contest.names[r]: r for r in contest.by_interest if r.file(f"{name}.csv")}
-        runs = list(having.values())[:MAX_PANELS]
-        if not how.along or len(runs) < 2:
+        if len(runs := list(having.values())[:MAX_PANELS]) < 2:
             continue
         from catebench.display.sweep_figures import draw_panels
 

@@ -43,7 +43,8 @@ def names(runs: list[StoredRun]) -> list[str]:
 def notes(runs: list[StoredRun]) -> list[str]:
     """Each note once, with the runs that it is about."""
     grouped: dict[str, list[str]] = {}
-    for name, run in zip(names(runs), runs, strict=True):
+    everyone = names(runs)
+    for name, run in zip(everyone, runs, strict=True):
         reason = run.record["reason"]
         if "traceback.txt" in run.record.get("files", ()):
             reason += f" See {run.folder.name}/traceback.txt."
@@ -59,7 +60,7 @@ def notes(runs: list[StoredRun]) -> list[str]:
         f"{count:,} rows {why}" for why, count in runs[0].record["left_out"].items() if count
     ]
     return [f"Left out: {'; '.join(left_out)}."] * bool(left_out) + [
-        note if set(named) == set(names(runs)) else f"{', '.join(dict.fromkeys(named))}: {note}"
+        note if set(named) == set(everyone) else f"{', '.join(dict.fromkeys(named))}: {note}"
         for note, named in grouped.items()
     ]
 

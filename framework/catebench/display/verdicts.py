@@ -115,6 +115,7 @@ def _trust(contest: Contest) -> list[str]:
         return []
     best, winners = table["name"][0], contest.winners
     tied = list(table["name"][table["standing"] == TIED])
+    rest = f"It cannot be told from {_listed(tied)}." if tied else "All others are behind it."
     floors = [CONSTANT, *contest.finished["name"][contest.finished["estimator"].isin(FLOORS)]]
     lines = ["This is judged against the planted true effects."] * contest.uses_truth
     if best in floors:
@@ -124,12 +125,10 @@ def _trust(contest: Contest) -> list[str]:
     elif len(table) == 2 and best in winners:
         lines.append(f"{best} predicts the effects better than a constant effect.")
     elif winners:
-        rest = f"It cannot be told from {_listed(tied)}." if tied else "All others are behind it."
         rivals = set(table["name"]) - set(floors)
         better = "all of them" if set(winners) == rivals and len(rivals) > 1 else _listed(winners)
         lines += [f"{best} leads. {rest}", f"Better than a constant effect: {better}."]
     else:
-        rest = f"It cannot be told from {_listed(tied)}." if tied else "All others are behind it."
         lines.append(f"{best} has the lowest error. {rest}")
         if table["name"].isin(floors).any():
             lines.append("No estimator clearly beats a constant effect.")

@@ -54,7 +54,7 @@ class StoredRun:
     def subject(self) -> Subject:
         return Subject(**self.record.get("subject", {"synthetic": self.record["synthetic"]}))
 
-    @property
+    @cached_property
     def presentations(self) -> dict[str, Presentation]:
         """By table. Format 1 has none."""
         return {k: Presentation(**how) for k, how in self.record.get("presentations", {}).items()}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from catebench import Sample
+from catebench import HeldOut, Sample
 from catebench.data.naming import Naming
 from catebench.data.privacy import (
     MIN_UNITS,
@@ -13,6 +13,7 @@ from catebench.data.privacy import (
     shareable_covariates,
     singles_out,
 )
+from catebench.stats.averages import weighted_mean
 from catebench.stats.quantiles import Distribution
 
 PERCENTILES = np.arange(1, 100)
@@ -66,6 +67,13 @@ def _coarsened(groups: dict[str, Group]) -> dict[str, tuple[np.ndarray, np.ndarr
         for name, (values, weight, cluster) in groups.items()
         if count_units(cluster) >= MIN_UNITS
     }
+
+
+def shown_effects(held_out: HeldOut) -> np.ndarray:
+    """Where everyone gets one effect, the folds' means differ by chance, and are no effects."""
+    if not held_out.is_flat:
+        return held_out.effects
+    return np.full_like(held_out.effects, weighted_mean(held_out.effects, held_out.sample.weight))
 
 
 def covariate_columns(sample: Sample) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from catebench.data.privacy import coarsened, safe_quantiles
 from catebench.display.drawing import Figure, band
 from catebench.stats.averages import critical_value, weighted_mean, weighted_variance
 from catebench.stats.quantiles import weighted_ranks
-from catebench_plugins.analyses.summaries import NO_RANKING, PERCENTILES
+from catebench_plugins.analyses.summaries import NO_RANKING, PERCENTILES, shown_effects
 
 
 class EffectDistribution(Analysis):
@@ -28,10 +28,7 @@ class EffectDistribution(Analysis):
                 "share_positive": weighted_mean(effects > 0, weight),
             }
         )
-        # Its folds' means differ by chance, and are no effects.
-        effects = (
-            np.full_like(effects, findings.metrics["cate_mean"]) if held_out.is_flat else effects
-        )
+        effects = shown_effects(held_out)
         cluster = held_out.sample.cluster
         quantiles = safe_quantiles(effects, weight, cluster, PERCENTILES / 100)
         table = pd.DataFrame({"percentile": PERCENTILES, "estimate": quantiles})

@@ -14,7 +14,7 @@ from catebench.inference.bands import sample_df, sorted_band
 from catebench.inference.estimands import leading_estimand
 from catebench.stats.averages import weighted_mean
 from catebench.stats.quantiles import Distribution
-from catebench_plugins.analyses.summaries import EVEN_PERCENTILES, NO_RANKING
+from catebench_plugins.analyses.summaries import EVEN_PERCENTILES, NO_RANKING, shown_effects
 
 _SHARES = EVEN_PERCENTILES / 100
 _SLOPE_PRIOR_SD = 0.5  # around 1, so that a slope that is mostly noise changes little
@@ -47,9 +47,7 @@ class SortedEffects(Analysis):
 
     def run(self, held_out: HeldOut) -> Findings:
         findings, cluster = Findings(), held_out.sample.cluster
-        effects = held_out.effects
-        if held_out.is_flat:
-            effects = np.full_like(effects, weighted_mean(effects, held_out.sample.weight))
+        effects = shown_effects(held_out)
         estimates = {
             name: safe_quantiles(effects[w > 0], w[w > 0], cluster[w > 0], _SHARES)
             for name, w in _weights(held_out).items()

@@ -21,7 +21,6 @@ _BALANCE = {
     "difference_raw": "Difference before matching",
     "difference_matched": "Difference after matching",
 }
-MAX_NODES = 127
 
 
 class Nodes(GroupAnalysis):
