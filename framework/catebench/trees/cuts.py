@@ -7,7 +7,7 @@ from numba.cpython.unsafe import numbers
 
 from catebench.trees.binning import BINS, MISSING
 from catebench.trees.jit import NONE, ONE, kernel, step
-from catebench.trees.lanes import WIDTH, Lanes, load, pack, store, unpack
+from catebench.trees.lanes import WIDTH, Lanes, count_bits, load, pack, store, unpack
 from catebench.trees.rules import W, label_sum
 
 trailing_zeros: Any = numbers.trailing_zeros
@@ -39,22 +39,31 @@ def room_for_cuts(n_columns: int) -> Cuts:
 @step
 def list_numbers(histogram: np.ndarray, start: int, seen: np.uint64, cuts: Cuts, first: int) -> int:
     """List a number's cuts from place `first` on, clear its histogram, and return their number."""
-    left, missing, remaining, count = pack(0), load(histogram, start + MISSING), seen, -1
-    while remaining != NONE:
-        # Running on into the empty bin costs less than a loop's end that was not foreseen.
-        for _ in range(4):
-            row = start + np.int64(trailing_zeros(remaining))
-            left = left + load(histogram, row)
-            store(histogram, row, pack(0))
-            store(cuts.left, first + count + 1, left)
-            count += remaining != NONE
-            remaining &= remaining - ONE
+    own, count = histogram[start:], np.int64(count_bits(seen)) - 1
+    left, missing, remaining = pack(0), load(own, MISSING), seen
+    # Running on into the empty bin costs less than a loop's end that was not foreseen.
+    for cut in range(first, first + count + 1, 4):
+        a, remaining = _take(own, remaining)
+        b, remaining = _take(own, remaining)
+        c, remaining = _take(own, remaining)
+        d, remaining = _take(own, remaining)
+        for offset, sums in enumerate((a, b, c, d)):
+            left = left + sums
+            store(cuts.left, cut + offset, left)
     if seen <= MISSING_BIT:
         return count
     # The missing bin is last, so those cuts have it on the right, or alone. Now it goes left.
     for cut in range(first, first + count - 1):
         store(cuts.left, cut + count, load(cuts.left, cut) + missing)
     return 2 * count - 1
+
+
+@step
+def _take(histogram: np.ndarray, remaining: np.uint64) -> tuple[Lanes, np.uint64]:
+    """Empty the first of the remaining bins, and return its sums and the other bins."""
+    sums = load(histogram, trailing_zeros(remaining))
+    store(histogram, trailing_zeros(remaining), pack(0))
+    return sums, remaining & (remaining - ONE)
 
 
 @step

@@ -10,7 +10,7 @@ import numpy as np
 
 from catebench.trees.binning import BINS, Bins
 from catebench.trees.jit import NONE, ONE, kernel, step
-from catebench.trees.lanes import WIDTH, Lanes, load, pack, store, unpack
+from catebench.trees.lanes import WIDTH, Lanes, load, pack, store, unpack, where
 from catebench.trees.rules import CHUNK, ROWS, WY, WYY, W
 
 COLUMNS_PER_PASS = 4
@@ -51,7 +51,7 @@ def merge_runs(run: np.ndarray, rows: np.ndarray, lanes: np.ndarray, space: Hist
         row = rows[position]
         is_new, current = run[row] != current, run[row]
         count += is_new
-        sums = sums * load(space.values, 1 - is_new) + load(lanes, position)
+        sums = where(load(space.values, is_new) > 0, 0, sums) + load(lanes, position)
         space.run_rows[np.uint64(count)] = row
         store(space.run_lanes, count, sums)
     return count + 1
@@ -70,42 +70,52 @@ def fill(
     bins that they are in. Those spare a small node all other bins."""
     last = len(group) - 1
     a, b, c, d = group[0], group[min(1, last)], group[min(2, last)], group[last]
-    if n_runs and bins.steady[a] & bins.steady[b] & bins.steady[c] & bins.steady[d]:
+    n_steady = bins.steady[a] + bins.steady[b] + bins.steady[c] + bins.steady[d] if n_runs else 0
+    if last < 3 or 0 < n_steady < 4:
+        seen_a = _fill_one(bins, rows, lanes, n_runs, a, 0, space)
+        seen_b = _fill_one(bins, rows, lanes, n_runs, b, 1, space) if last >= 1 else NONE
+        seen_c = _fill_one(bins, rows, lanes, n_runs, c, 2, space) if last >= 2 else NONE
+        seen_d = _fill_one(bins, rows, lanes, n_runs, d, 3, space) if last >= 3 else NONE
+        return seen_a, seen_b, seen_c, seen_d
+    if n_steady:
         rows, lanes = space.run_rows[:n_runs], space.run_lanes
     codes, current = bins.codes, space.current
-    if last < 3:
-        return (
-            _fill_one(codes[:, a], rows, lanes, current, 0),
-            _fill_one(codes[:, b], rows, lanes, current, STRIDE) if last >= 1 else NONE,
-            _fill_one(codes[:, c], rows, lanes, current, 2 * STRIDE) if last >= 2 else NONE,
-            NONE,
-        )
     if bins.two_valued[a] & bins.two_valued[b] & bins.two_valued[c] & bins.two_valued[d]:
         return _fill_two_valued(codes, rows, lanes, (a, b, c, d), space)
     seen_a = seen_b = seen_c = seen_d = NONE
     for position in range(len(rows)):
         row, sums = codes[rows[position]], load(lanes, position)
-        seen_a |= _tally(current, 0, row[a], sums)
-        seen_b |= _tally(current, STRIDE, row[b], sums)
-        seen_c |= _tally(current, 2 * STRIDE, row[c], sums)
-        seen_d |= _tally(current, 3 * STRIDE, row[d], sums)
+        # A load that follows a store must wait to learn where that goes, so all loads come first.
+        i, j, k, m = row[a], row[b], row[c], row[d]
+        in_a, in_b = load(current, i), load(current, STRIDE + j)
+        in_c, in_d = load(current, 2 * STRIDE + k), load(current, 3 * STRIDE + m)
+        store(current, i, in_a + sums)
+        store(current, STRIDE + j, in_b + sums)
+        store(current, 2 * STRIDE + k, in_c + sums)
+        store(current, 3 * STRIDE + m, in_d + sums)
+        seen_a, seen_b = seen_a | ONE << np.uint64(i), seen_b | ONE << np.uint64(j)
+        seen_c, seen_d = seen_c | ONE << np.uint64(k), seen_d | ONE << np.uint64(m)
     return seen_a, seen_b, seen_c, seen_d
 
 
 @step
 def _fill_one(
-    codes: np.ndarray, rows: np.ndarray, lanes: np.ndarray, current: np.ndarray, start: int
+    bins: Bins,
+    rows: np.ndarray,
+    lanes: np.ndarray,
+    n_runs: int,
+    column: int,
+    slot: int,
+    space: Histograms,
 ) -> np.uint64:
-    seen = NONE
+    if n_runs and bins.steady[column]:
+        rows, lanes = space.run_rows[:n_runs], space.run_lanes
+    codes, own, seen = bins.codes[:, column], space.current[slot * STRIDE :], NONE
     for position in range(len(rows)):
-        seen |= _tally(current, start, codes[rows[position]], load(lanes, position))
+        bin_ = codes[rows[position]]
+        store(own, bin_, load(own, bin_) + load(lanes, position))
+        seen |= ONE << np.uint64(bin_)
     return seen
-
-
-@step
-def _tally(current: np.ndarray, start: int, bin_: int, sums: Lanes) -> np.uint64:
-    store(current, start + bin_, load(current, start + bin_) + sums)
-    return ONE << np.uint64(bin_)
 
 
 @step

@@ -135,6 +135,10 @@ def _largest(typing_context: Any, value: Any) -> Any:
     return types.float32(value), generate
 
 
+def _count_bits(typing_context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
 def _define(operation: Any, result: Any, build: Callable[..., Any]) -> None:
     def typer(first: Any, second: Any) -> Any:
         return result if isinstance(first, _VectorType) or isinstance(second, _VectorType) else None
@@ -166,3 +170,4 @@ pack: Any = intrinsic(_pack)  # pack(*numbers); the lanes after them are 0
 unpack: Any = intrinsic(_unpack)  # the eight numbers, as a tuple
 where: Any = intrinsic(_where)
 largest: Any = intrinsic(_largest)
+count_bits: Any = intrinsic(_count_bits)
