@@ -1,4 +1,4 @@
-"""Each dependency, used once. `.ci/lowest` runs this file on the lowest versions allowed."""
+"""Each dependency, used once. Run this file first after an upgrade."""
 
 import numpy as np
 import pandas as pd

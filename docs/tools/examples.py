@@ -70,7 +70,7 @@ def show(name: str, table: pd.DataFrame) -> None:
             return cell_text(cell)
         return f"{cell:.2f}" if column != "p" else f"{cell:.3f}" if cell >= 0.001 else "< 0.001"
 
-    rows = [map(text, table, row) for row in table.itertuples(index=False)]
+    rows = [map(text, table, row, strict=True) for row in table.itertuples(index=False)]
     rule = ["---:" if table[column].dtype.kind in "if" else "---" for column in table]
     insert(name, "\n".join(f"| {' | '.join(row)} |" for row in [table, rule, *rows]))
 

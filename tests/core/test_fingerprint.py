@@ -121,3 +121,17 @@ def test_a_caption_changes_the_key_of_a_run_but_of_no_fit(folder):
         strict=True,
     )
     assert fits[0] == fits[1] != fits[2] and len(set(runs)) == 3
+
+
+def test_annotations_have_no_say_and_need_not_be_importable():
+    def annotated():
+        class Scaled(catebench.CateEstimator):
+            fitted: OnlyForTypeCheckers  # noqa: F821
+
+            def __init__(self, scale: OnlyForTypeCheckers = 1):  # noqa: F821
+                self.scale = scale
+
+        return Scaled
+
+    assert annotated()(2).get_params() == {"scale": 2}
+    assert fingerprint(annotated()(2)) == fingerprint(annotated()(2)) != fingerprint(annotated()(3))

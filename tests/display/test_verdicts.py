@@ -69,12 +69,12 @@ def test_no_one_leads_over_failures():
 
 def test_runs_that_agree_are_not_penalised_and_one_lucky_run_is():
     assert "differs between units (p = 0.030" in said(*(observed(n, 0, 0.03) for n in "abc"))
-    assert "No heterogeneity" in said(*map(observed, "abc", [0] * 3, [0.03, 0.5, 0.5]))
+    assert "No heterogeneity" in said(*map(observed, "abc", [0] * 3, [0.03, 0.5, 0.5], strict=True))
 
 
 def test_beating_a_constant_allows_for_the_number_of_rivals():
     assert contest(observed("a", -1.8, 0.01)).winners == ["a"]
-    assert not contest(*map(observed, "abc", [-1.8, 0, 0], [0.01] * 3)).winners
+    assert not contest(*map(observed, "abc", [-1.8, 0, 0], [0.01] * 3, strict=True)).winners
 
 
 @given(

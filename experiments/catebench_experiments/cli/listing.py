@@ -68,7 +68,7 @@ def _docstrings(module: str) -> dict[str, str]:
         origin = Path(str(getattr(find_spec(top), "origin", "")))
         source = origin.parent.joinpath(*rest).with_suffix(".py") if rest else origin
         body = ast.parse(source.read_bytes()).body
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return {}
     named = [node for node in body if isinstance(node, ast.ClassDef | ast.FunctionDef)]
     return {node.name: ast.get_docstring(node) or "" for node in named}

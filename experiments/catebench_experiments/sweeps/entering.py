@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ def enter(task: Callable[..., Any], arguments: list[str], config_name: str = "co
     # Hydra does not scan an editable installation, and a launcher resets what was registered.
     for plugin in (PlannedSweeper, OwnFolders):
         Plugins.instance().register(plugin)
-    with _as_command(arguments), plain_errors():
+    with _as_command(arguments), _unchecked_help(), plain_errors():
         hydra.main("pkg://catebench_conf", config_name, version_base="1.3")(task)()
 
 
@@ -61,6 +62,17 @@ def threads_per_job(composer: Composer, workers: int, wanted: int | None) -> int
     if composer.choice("hydra/launcher") == "submitit_slurm":
         return wanted or -1  # all the cores that Slurm gives the job
     return wanted or max(core_count() // workers, 1)
+
+
+@contextmanager
+def _unchecked_help() -> Iterator[None]:
+    """Hydra 1.3 gives argparse a help text that is no string, which Python 3.14 refuses."""
+    parser: Any = ArgumentParser
+    parser._check_help = lambda *_: None
+    try:
+        yield
+    finally:
+        del parser._check_help  # The class inherits the real one.
 
 
 @contextmanager

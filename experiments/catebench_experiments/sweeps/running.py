@@ -106,7 +106,7 @@ class _Planned:
             task = replace(self.task, n_jobs=n_jobs)
             for returned in launch(task, jobs, first, settings if launcher == "joblib" else {}):
                 _ = returned.return_value  # This raises what the job raised.
-        except (InputError, OSError):
+        except InputError, OSError:
             raise
         except Exception as error:
             # submitit is optional, so its error for a job that left no result is known by name.

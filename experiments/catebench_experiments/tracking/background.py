@@ -51,7 +51,7 @@ class Logger:
             if len(list(events.folder.iterdir())) > 1:
                 wait(futures, timeout=10)
 
-    def log(self, published: "Published") -> None:
+    def log(self, published: Published) -> None:
         from catebench_experiments.tracking.logging_runs import log_sweep
 
         try:

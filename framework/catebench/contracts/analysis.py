@@ -51,7 +51,7 @@ class Findings:
         if draw is not None:
             self.figures[name] = draw
 
-    def update(self, other: "Findings") -> None:
+    def update(self, other: Findings) -> None:
         self.metrics |= other.metrics
         self.tables |= other.tables
         self.captions |= other.captions

@@ -38,7 +38,7 @@ class Draw:
         """The true effect of each row of `sample`, where it is known."""
         return self.truth if self.validation is None else self.training_truth
 
-    def with_covariates(self, names: list[Any]) -> "Draw":
+    def with_covariates(self, names: list[Any]) -> Draw:
         validation = None if self.validation is None else self.validation.with_covariates(names)
         return replace(self, sample=self.sample.with_covariates(names), validation=validation)
 

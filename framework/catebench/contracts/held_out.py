@@ -36,7 +36,7 @@ class HeldOut:
     # The fitted estimator, for its structure. Its predictions for these rows are not held out.
     model: Callable[[], CateEstimator] | None = None
     # The same on each cluster bootstrap draw. One set of refits serves every analysis.
-    bootstrap: Iterable["HeldOut"] = ()
+    bootstrap: Iterable[HeldOut] = ()
     # Whether the rows helped to predict each other, unlike those of a validation sample.
     is_cross_fitted: bool = False
     # The same rows, predicted again under other folds. They are fitted on first use.
@@ -44,7 +44,7 @@ class HeldOut:
     splits: Iterable[Split] = ()
     std_includes_bias: bool = False  # Only then does `std` give intervals for the true effects.
     # Runs an analysis. In a sweep, one that does not depend on the estimator runs only once.
-    runner: Callable[[Any, "HeldOut"], Any] = lambda analysis, held_out: analysis.run(held_out)
+    runner: Callable[[Any, HeldOut], Any] = lambda analysis, held_out: analysis.run(held_out)
 
     def findings_of(self, analysis: Any) -> Any:
         """Another analysis's findings, as a part of one's own."""
@@ -55,7 +55,7 @@ class HeldOut:
         """The `splits` or, without any, one that judges every row by its `effects`."""
         return list(self.splits) or [Split(self.effects, np.zeros(len(self.sample), int))]
 
-    def bootstrap_centres(self, count: int) -> list["HeldOut"]:
+    def bootstrap_centres(self, count: int) -> list[HeldOut]:
         """What the draws vary around: these data, fitted with as few trees as the refits have."""
         return getattr(self.bootstrap, "centres", lambda _: [])(count) or [self]
 

@@ -31,7 +31,7 @@ class Problem:
     ends_in_treatment: bool = False  # whether that is the matrix's last column
 
     @classmethod
-    def of(cls, sample: Sample, matrix: np.ndarray, seed: int) -> "Problem":
+    def of(cls, sample: Sample, matrix: np.ndarray, seed: int) -> Problem:
         return cls(
             matrix,
             sample.outcome_within_blocks,
@@ -41,7 +41,7 @@ class Problem:
             seed,
         )
 
-    def on(self, target: np.ndarray, factor: Any = 1) -> "Problem":
+    def on(self, target: np.ndarray, factor: Any = 1) -> Problem:
         """The problem for another target, with the weights multiplied by `factor`."""
         return replace(self, target=target, weight=self.weight * factor)
 
@@ -75,10 +75,10 @@ class Problem:
         rows = self.rows(held)
         return weighted_mean(self.target_of(held)[rows], self.weight[rows]) if len(rows) else 0.0
 
-    def flat(self, held: int) -> "Flat":
+    def flat(self, held: int) -> Flat:
         return Flat(self.mean(held))
 
-    def with_treatment(self, treatment: np.ndarray) -> "Problem":
+    def with_treatment(self, treatment: np.ndarray) -> Problem:
         matrix = np.column_stack([self.matrix, treatment])
         return replace(self, matrix=matrix, ends_in_treatment=True)
 

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -14,7 +14,6 @@ from catebench.core import reads
 from catebench.core.fingerprint import is_built_in
 
 Arrays = dict[str, np.ndarray]
-Model = TypeVar("Model")
 _ORIGIN = "__origin__"
 
 
@@ -31,7 +30,7 @@ class Cache:
             self._entries[key] = compute()
         return self._entries[key]
 
-    def latest(self, kind: str, key: str, fit: Callable[[], Model]) -> Model:
+    def latest[Model](self, kind: str, key: str, fit: Callable[[], Model]) -> Model:
         """A fitted model. Only the last of each kind is kept, and only in memory."""
         kept = self._latest.get(kind)
         if kept is None or kept[0] != key:

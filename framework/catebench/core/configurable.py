@@ -2,10 +2,17 @@
 
 import copy
 import inspect
+from annotationlib import Format
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from catebench.core.errors import unknown
+
+
+def parameters_of(target: Any) -> Mapping[str, inspect.Parameter]:
+    """Of a class or function, whose annotations may name what only a type checker imports."""
+    return inspect.signature(target, annotation_format=Format.FORWARDREF).parameters
 
 
 class Configurable:
@@ -22,7 +29,7 @@ class Configurable:
         return []
 
     def get_params(self, deep: bool = False) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in parameters_of(type(self))}
 
     def set_params(self, **parameters: Any) -> Self:
         for name, value in parameters.items():

@@ -114,7 +114,8 @@ def _class_parts(cls: type) -> list[Any]:
         members = {
             name: member
             for name, member in vars(cls).items()
-            if isinstance(member, types.FunctionType) or not name.startswith(("__", "_abc_"))
+            if (isinstance(member, types.FunctionType) or not name.startswith(("__", "_abc_")))
+            and name != "__annotate_func__"  # It holds all that Python keeps in the class.
         }
         parts += [cls.__bases__, members]
     return parts

@@ -10,14 +10,11 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from catebench.core.errors import InputError
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -91,7 +88,9 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         _budget.reset(token)
 
 
-def thread_map(function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+def thread_map[Item, Value](
+    function: Callable[[Item], Value], items: Iterable[Item]
+) -> Iterator[Value]:
     """`map` over the budget, in order. Each call has one thread, so maps can nest.
 
     Few results wait at a time, which bounds memory and lets Ctrl-C stop the work quickly.

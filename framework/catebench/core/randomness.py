@@ -43,5 +43,5 @@ def bootstrap_counts(
     in_arm = [np.bincount(cluster, treatment == arm) > 0 for arm in (0, 1)]
     while True:
         counts = np.bincount(rng.integers(n_clusters, size=n_clusters), minlength=n_clusters)
-        if all(np.count_nonzero(counts[arm]) >= min(2, arm.sum()) for arm in in_arm):
+        if all(np.count_nonzero(counts[arm]) >= min(2, int(arm.sum())) for arm in in_arm):
             return counts[cluster]

@@ -1,6 +1,5 @@
 """Find the installed plugins, and build what they offer by name."""
 
-import inspect
 import numbers
 import pkgutil
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 import pluggy
 
 from catebench.core import hookspecs
-from catebench.core.configurable import Configurable
+from catebench.core.configurable import Configurable, parameters_of
 from catebench.core.errors import InputError, NotInstalled, unknown
 
 HOOKS = {
@@ -113,7 +112,7 @@ def defaults(target: Any) -> dict[str, Any]:
     """The named parameters of a class or function, with None where there is no default."""
     return {
         name: None if parameter.default is parameter.empty else parameter.default
-        for name, parameter in inspect.signature(target).parameters.items()
+        for name, parameter in parameters_of(target).items()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
 

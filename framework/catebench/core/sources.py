@@ -101,7 +101,7 @@ def _source_files(package: str) -> dict[Path, Path]:
     """By their names within the package, which is not imported for this."""
     try:
         spec = find_spec(package)
-    except (ImportError, ValueError):  # A script or a notebook has no spec.
+    except ImportError, ValueError:  # A script or a notebook has no spec.
         return {}
     if spec is None:
         return {}
@@ -114,7 +114,7 @@ def _source_files(package: str) -> dict[Path, Path]:
 def _imports(path: Path) -> set[str]:
     try:
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return set()
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]

@@ -24,7 +24,7 @@ class Blocks:
     # have one treated share. A small block's own mean would hide differences in effect within it.
     stratum: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Blocks":
+    def take(self, rows: np.ndarray) -> Blocks:
         return replace(self, level=self.level[rows], stratum=self.stratum[rows])
 
     def levels_of(

@@ -33,7 +33,7 @@ class Compliers:
         share = overall * relative / weighted_mean(relative, weight)
         return cls(weighted_mean(outcome_score, weight) / overall, share, *take_up)
 
-    def take(self, rows: np.ndarray) -> "Compliers":
+    def take(self, rows: np.ndarray) -> Compliers:
         arrays = self.share, self.take_up_0, self.take_up_1, self.take_up_score
         return Compliers(self.effect, *(values[rows] for values in arrays))
 

@@ -89,7 +89,7 @@ class Sample:
         skip_checks: Names = (),
         nuisance: Any = None,
         seed: int = 0,
-    ) -> "Sample":
+    ) -> Sample:
         """Check a frame against the roles of its columns, and make a sample of it.
 
         Rows without an outcome or treatment, or of zero weight, are left out with a warning.
@@ -211,7 +211,7 @@ class Sample:
         return self.outcome - self.blocks.levels_of(self.outcome, self.treatment, self.weight)
 
     @cached_property
-    def without_blocks(self) -> "Sample":
+    def without_blocks(self) -> Sample:
         """The sample with that outcome, and with nuisances of its own."""
         return self.refitted(outcome=self.outcome_within_blocks, blocks=None)
 
@@ -250,12 +250,12 @@ class Sample:
         return None if self.take_up is None else nuisances.compliers.take(positions)
 
     @cached_property
-    def as_assigned(self) -> "Sample":
+    def as_assigned(self) -> Sample:
         """The sample with its instrument taken for the treatment, and with the same nuisances."""
         return replace(self, take_up=None, _inherited=self._source)
 
     @property
-    def whole(self) -> "Sample":
+    def whole(self) -> Sample:
         """The sample that the nuisances were fitted on: this one, unless it is a subset."""
         return self._source[0].sample
 
@@ -265,11 +265,11 @@ class Sample:
         arm = self.arms.number if self.arms else self.treatment
         return cluster_folds(self.cluster, arm, count or self.n_folds, rng)
 
-    def with_covariates(self, names: Iterable[Any]) -> "Sample":
+    def with_covariates(self, names: Iterable[Any]) -> Sample:
         """The same rows and nuisances, with other controls as `x`."""
         return replace(self, schema=self.control_schema.select(names), _inherited=self._source)
 
-    def with_controls(self, names: list[Any]) -> "Sample":
+    def with_controls(self, names: list[Any]) -> Sample:
         """The same rows with only these controls, all in `x`, and with nuisances of their own."""
         schema, kept = (
             self.control_schema.select(names),
@@ -283,7 +283,7 @@ class Sample:
             key_controls=tuple(kept),
         )
 
-    def subset(self, chosen: np.ndarray) -> "Sample":
+    def subset(self, chosen: np.ndarray) -> Sample:
         """Some of the rows, by mask or position. They keep their nuisances."""
         positions = np.arange(len(self))[chosen]
         nuisances, inherited = self._source
@@ -303,13 +303,13 @@ class Sample:
             _inherited=(nuisances, inherited[positions]),
         )
 
-    def refitted(self, **changes: Any) -> "Sample":
+    def refitted(self, **changes: Any) -> Sample:
         """The sample with some fields changed, and with nuisances of its own."""
         if "treatment" in changes:  # The real assignment no longer describes it.
             changes = dict.fromkeys(["blocks", "assigned", "arms", "take_up"]) | changes
         return replace(self, **changes, _inherited=None)
 
-    def reweighted(self, counts: np.ndarray) -> "Sample":
+    def reweighted(self, counts: np.ndarray) -> Sample:
         """The rows that a bootstrap drew, weighted by how often. They keep their nuisances."""
         drawn = self.subset(counts > 0)
         weight = drawn.weight * counts[counts > 0]

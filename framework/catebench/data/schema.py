@@ -39,7 +39,7 @@ class Covariate:
     merged: tuple[tuple[str, ...], ...] = ()  # a level, then its other spellings in the data
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Covariate":
+    def of(cls, column: pd.Series) -> Covariate:
         column = plainly_stored(column)
         if counts := _level_counts(column):
             spellings = group_spellings(counts)
@@ -73,7 +73,7 @@ class Schema:
     covariates: tuple[Covariate, ...]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Schema":
+    def of(cls, frame: pd.DataFrame) -> Schema:
         return cls(tuple(Covariate.of(frame[name]) for name in frame.columns))
 
     @property
@@ -85,7 +85,7 @@ class Schema:
         """The number of levels of each covariate, and 0 for a number."""
         return np.array([len(covariate.levels or ()) for covariate in self.covariates])
 
-    def select(self, names: Iterable[Any]) -> "Schema":
+    def select(self, names: Iterable[Any]) -> Schema:
         by_name = dict(zip(self.names, self.covariates, strict=True))
         return Schema(tuple(by_name[name] for name in names))
 

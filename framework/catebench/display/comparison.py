@@ -88,7 +88,7 @@ def _comparison(name: str, table: pd.DataFrame, what: str) -> Exhibit:
         return cells.loc[designs, overall.index]
 
     decimals = table.groupby("design")["error"].transform(_decimals)
-    table = table.assign(text=list(map(_cell, table.itertuples(), decimals)))
+    table = table.assign(text=list(map(_cell, table.itertuples(), decimals, strict=True)))
     shown = wide("text")
     shown.loc["mean rank"] = overall.map("{:.2f}".format, na_action="ignore")
     bold = np.pad(wide("leads").eq(True).to_numpy(), ((0, 1), (1, 0)))

@@ -26,7 +26,7 @@ class Exhibit:
     files: dict[str, bytes] = field(default_factory=dict)  # those that the sweep's folder gets
 
     @classmethod
-    def of(cls, name: str, table: Printed, question: str = "estimator") -> "Exhibit":
+    def of(cls, name: str, table: Printed, question: str = "estimator") -> Exhibit:
         return cls(name, table.title, table.caption, question, table)
 
 
@@ -39,7 +39,7 @@ class Gallery:
     changed: list[str] = field(default_factory=list)  # files that were edited or removed
 
     @classmethod
-    def of(cls, contest: Contest) -> "Gallery":
+    def of(cls, contest: Contest) -> Gallery:
         gallery, seen = cls(), set[tuple[str, str, bytes]]()
         for run in contest.by_interest:
             own = gallery.others.setdefault(name := contest.names[run], [])

@@ -62,6 +62,6 @@ def _installed() -> dict[str, str]:
 def _among(characters: set[str] | frozenset[str], path: str) -> set[str]:
     try:
         font = font_manager.get_font(path)
-    except (OSError, RuntimeError):  # The font was removed since matplotlib listed it.
+    except OSError, RuntimeError:  # The font was removed since matplotlib listed it.
         return set()
     return {char for char in characters if font.get_char_index(ord(char))}

@@ -82,6 +82,6 @@ def _attrition(metrics: Metrics) -> list[str]:
         lost = f"Only {arm} were lost ({percent(max(treated, control))} of them lack an outcome)"
     names = "lee_lower", "lee_upper"
     decimals = steady_decimals(metrics.get(f"{name}_se") for name in names)
-    bounds = " to ".join(map(fixed, (metrics[name] for name in names), decimals))
+    bounds = " to ".join(map(fixed, (metrics[name] for name in names), decimals, strict=True))
     effect = "the instrument's effect" if "first_stage" in metrics else "the effect"
     return [f"{lost}, which can bias the estimate. Lee's bounds on {effect} are {bounds}."]

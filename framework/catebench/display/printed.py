@@ -26,7 +26,7 @@ class Printed:
         spare = max(room - least.sum() - GAP * len(least), 0)
         return list(least + (most - least) * min(spare / ((most - least).sum() or 1), 1))
 
-    def panels(self, room: float) -> Iterator["Printed"]:
+    def panels(self, room: float) -> Iterator[Printed]:
         """Where the `room` is short, errors go beneath their estimates. Then the intervals that
         they imply give way, and last the table is cut into parts, which repeat the rows' names."""
         table = self if sum(self._needs) <= room else self._stacked()
@@ -46,7 +46,7 @@ class Printed:
     def _needs(self) -> list[float]:
         return [self._width(column)[0] + GAP for column in range(len(self.header))]
 
-    def _stacked(self) -> "Printed":
+    def _stacked(self) -> Printed:
         """Without errors, it is the intervals that go beneath."""
         is_beneath = ERROR.__eq__ if ERROR in self.header else _is_interval
         errors = [
@@ -60,7 +60,7 @@ class Printed:
         kept = [column for column in range(len(header)) if column not in errors]
         return replace(self, header=header, rows=rows)._take(kept)
 
-    def _take(self, columns: list[int]) -> "Printed":
+    def _take(self, columns: list[int]) -> Printed:
         return replace(
             self,
             header=[self.header[c] for c in columns],

@@ -30,7 +30,7 @@ class Chapter:
     changed: list[str]
 
     @classmethod
-    def of(cls, contest: Contest, more: list[Exhibit]) -> "Chapter":
+    def of(cls, contest: Contest, more: list[Exhibit]) -> Chapter:
         gallery = Gallery.of(contest)
         shown = sorted(
             [*more, *gallery.main, *across_runs.exhibits(contest)], key=lambda one: not one.leads

@@ -133,7 +133,9 @@ class _Columns:
         if kind in ("p", "percent"):
             return list(map(p_text if kind == "p" else percent, column))
         if kind == "square":
-            return list(map(fixed, column, np.nan_to_num(decimals_for(column)).astype(int)))
+            return list(
+                map(fixed, column, np.nan_to_num(decimals_for(column)).astype(int), strict=True)
+            )
         if kind != "value":
             decimals = 0 if kind == "count" else 2 - (column.abs().max() >= 10 or name == "df")
             return [fixed(cell, decimals) for cell in column]

@@ -26,7 +26,7 @@ class Table:
     variable_labels: dict[Any, str] = field(default_factory=dict)
     marks: dict[Any, str] = field(default_factory=dict)  # the decimal mark that a column showed
 
-    def __or__(self, other: "Table") -> "Table":
+    def __or__(self, other: Table) -> Table:
         return Table(**{key: value | vars(other)[key] for key, value in vars(self).items()})
 
 

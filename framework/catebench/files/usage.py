@@ -23,7 +23,7 @@ class Usage:
     as_text: set[Any]  # those that it compares with text
 
     @classmethod
-    def of(cls, header: pd.DataFrame, settings: dict[str, Any], categorical: Any) -> "Usage":
+    def of(cls, header: pd.DataFrame, settings: dict[str, Any], categorical: Any) -> Usage:
         """`settings` are a study's fields. Those that a study requires may be left out."""
         names = list(header.columns)
         stand_ins: dict[str, Any] = {

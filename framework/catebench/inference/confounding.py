@@ -53,7 +53,7 @@ class Confounding:
             )
         return float((np.sqrt(most**4 + 4 * most**2) - most**2) / 2)
 
-    def strength_of(self, short: "Confounding") -> tuple[float, float]:
+    def strength_of(self, short: Confounding) -> tuple[float, float]:
         """c_y and c_d of what the `short` model leaves out."""
         gains = (short.sigma_2 - self.sigma_2) / (self.sigma_2 or 1), 1 - short.nu_2 / self.nu_2
         return float(np.clip(gains[0], 0, 1)), float(np.clip(gains[1], 0, 0.99))

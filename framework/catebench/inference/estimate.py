@@ -61,7 +61,7 @@ class Estimate:
             zip(COLUMNS, (self.value, self.se, *self.interval(level), self.p, df), strict=True)
         )
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return replace(
             self,
             value=self.value * factor,
@@ -76,7 +76,7 @@ class Estimate:
         named = {name: self.value} | {f"{name}_{column}": row[column] for column in columns}
         return {key: value for key, value in named.items() if np.isfinite(value)}
 
-    def less(self, other: "Estimate") -> "Estimate":
+    def less(self, other: Estimate) -> Estimate:
         """The difference from another estimate, which may be of the same clusters."""
         if reason := self.reason or other.reason:
             return Estimate(reason=reason)

@@ -28,7 +28,7 @@ class Group:
     @classmethod
     def of(
         cls, sample: Sample, name: str, family: str, rows: np.ndarray, reason: str = ""
-    ) -> "Group":
+    ) -> Group:
         reason = reason or thin_arm(sample.treatment[rows], sample.cluster[rows])
         if not reason and leading_estimand(sample).unsupported(sample, rows) > MAX_UNSUPPORTED:
             reason = "too many of its units have no counterparts in the other arm"

@@ -24,11 +24,11 @@ class Score:
     weight: np.ndarray
     cluster: np.ndarray
 
-    def take(self, rows: Any) -> "Score":
+    def take(self, rows: Any) -> Score:
         parts = self.values, self.mass, self.noise, self.weight, self.cluster
         return Score(*(part[rows] for part in parts))
 
-    def reweighted(self, factor: np.ndarray) -> "Score":
+    def reweighted(self, factor: np.ndarray) -> Score:
         return replace(self, weight=self.weight * factor)
 
     @cached_property

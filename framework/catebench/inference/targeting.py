@@ -65,7 +65,7 @@ class Targeting:
         self.rankings = [Ranking(split, score.population) for split in gains]
         self.residuals = [self._residual(ranking) for ranking in self.rankings]
 
-    def on(self, score: Score) -> "Targeting":
+    def on(self, score: Score) -> Targeting:
         """The same splits, with another score."""
         other = copy(self)
         other.score = score

@@ -85,7 +85,7 @@ class AnalysisResult:
         with threads(self._n_jobs):
             return effects_for(self._settings, self._result.fit, frame)
 
-    def figure(self, name: str) -> "Figure":
+    def figure(self, name: str) -> Figure:
         """Draw a table.
 
         Args:

@@ -24,7 +24,7 @@ class Cut:
             np.isnan(values), self.takes_missing, (values >= self.low) & (values <= self.high)
         )
 
-    def rounded(self, codes: np.ndarray) -> "Cut":
+    def rounded(self, codes: np.ndarray) -> Cut:
         """It divides these rows in the same way, and gives no one's value away."""
         above = codes[codes[:, self.covariate] > self.high, self.covariate]
         if self.low > -np.inf or not len(above):

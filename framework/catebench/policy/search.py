@@ -18,7 +18,7 @@ class Rows(NamedTuple):
     lanes: np.ndarray
     least: float  # size of a leaf; 0 if there is no lane of sizes
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         return self._replace(bins=self.bins[rows], lanes=self.lanes[rows])
 
 

@@ -25,7 +25,7 @@ MAX_PAIRS = 10**8  # of cuts, times the lanes: about a gigabyte
 class Branch:
     action: int  # the best for all its rows
     cut: Cut | None = None
-    children: tuple["Branch", ...] = ()  # left and right
+    children: tuple[Branch, ...] = ()  # left and right
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +93,7 @@ def policy_tree(
     frame = _as_frame(x)
     try:
         rewards = np.asarray(rewards, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("rewards must be an array of numbers, with a column per action.") from None
     if rewards.ndim != 2 or rewards.shape[1] < 2 or len(rewards) != len(frame) or not frame.size:
         raise InputError(

@@ -120,7 +120,7 @@ def load_run(out: Path, entry: dict[str, Any]) -> StoredRun | None:
         if metrics is None or losses is None:
             return None
         return StoredRun(folder, record, json.loads(metrics.read_bytes()), np.load(losses))
-    except (KeyError, ValueError, EOFError):
+    except KeyError, ValueError, EOFError:
         return None
 
 
@@ -164,7 +164,7 @@ def read_record(path: Path) -> Record | None:
     try:
         record = json.loads(path.read_bytes())
         is_newer = record["format_version"] > FORMAT_VERSION
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError:
         return None
     if is_newer:
         raise InputError(f"'{path}' was written by a newer catebench. Upgrade, or change `out`.")

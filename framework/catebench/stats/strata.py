@@ -22,7 +22,7 @@ def check_rule(name: Any, rule: Any) -> str | list[float]:
         return rule
     try:
         return sorted({float(cut) for cut in np.atleast_1d(rule)})
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"The strata of '{name}' are {rule!r}. Give cut points, or one of {', '.join(RULES)}."
         ) from None
@@ -37,7 +37,7 @@ class Strata:
     cuts: np.ndarray | None = None
 
     @classmethod
-    def of(cls, column: pd.Series, rule: Any, weight: np.ndarray) -> "Strata":
+    def of(cls, column: pd.Series, rule: Any, weight: np.ndarray) -> Strata:
         rule, known = check_rule(column.name, rule), column.notna().to_numpy()
         if rule == "levels" or not known.any():
             levels = pd.Index(list(column[known].drop_duplicates().sort_values()))

@@ -22,7 +22,7 @@ class Bins(NamedTuple):
     run: np.ndarray  # empty where that would gain little
     steady: np.ndarray
 
-    def of_columns(self, chosen: np.ndarray) -> "Bins":
+    def of_columns(self, chosen: np.ndarray) -> Bins:
         codes = np.ascontiguousarray(self.codes[:, chosen])
         return Bins(
             codes, self.categorical[chosen], self.two_valued[chosen], self.run, self.steady[chosen]

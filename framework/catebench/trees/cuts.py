@@ -39,7 +39,7 @@ def room_for_cuts(n_columns: int) -> Cuts:
 @step
 def list_numbers(histogram: np.ndarray, start: int, seen: np.uint64, cuts: Cuts, first: int) -> int:
     """List a number's cuts from place `first` on, clear its histogram, and return their number."""
-    own, count = histogram[start:], np.int64(count_bits(seen)) - 1
+    own, count = histogram[start:], int(np.int64(count_bits(seen))) - 1
     left, missing, remaining = pack(0), load(own, MISSING), seen
     # Running on into the empty bin costs less than a loop's end that was not foreseen.
     for cut in range(first, first + count + 1, 4):

@@ -42,9 +42,7 @@ class Planted:
     noise: float  # the standard deviation of individual effects around the CATE
 
     @classmethod
-    def within(
-        cls, bounds: Bounds, control: np.ndarray, cate: np.ndarray, noise: float
-    ) -> "Planted":
+    def within(cls, bounds: Bounds, control: np.ndarray, cate: np.ndarray, noise: float) -> Planted:
         low, high = bounds
         if np.isfinite(low) and np.isfinite(high):
             cate = np.clip(cate, low - high, high - low)

@@ -219,7 +219,7 @@ def _estimator_class(name: str) -> type:
     module, _, attribute = name.removeprefix("econml.").rpartition(".")
     try:
         chosen = pkgutil.resolve_name(f"econml.{module}:{attribute}")
-    except (ImportError, AttributeError, ValueError):
+    except ImportError, AttributeError, ValueError:
         chosen = None
     if not (isinstance(chosen, type) and issubclass(chosen, BaseCateEstimator)):
         raise InputError(

@@ -78,7 +78,7 @@ class Splines(Family):
             index, np.ascontiguousarray(self.knots), np.ascontiguousarray(coefficients), slopes
         )
 
-    def take(self, chosen: np.ndarray) -> "Splines":
+    def take(self, chosen: np.ndarray) -> Splines:
         return Splines(self.directions[chosen], self.knots[chosen], self.slopes[chosen])
 
 

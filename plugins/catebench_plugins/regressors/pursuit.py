@@ -40,7 +40,7 @@ class Factor(NamedTuple):
         return np.maximum(beyond, 0) if self.shape == HINGE else beyond > 0
 
     @property
-    def sides(self) -> list["Factor"]:
+    def sides(self) -> list[Factor]:
         return [self] if self.shape == LINE else [self._replace(is_above=s) for s in (True, False)]
 
 

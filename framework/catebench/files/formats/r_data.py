@@ -62,7 +62,7 @@ class _Object:
         self.type, self.value = self.parsed.info.type.name, self.parsed.value
 
     @property
-    def attributes(self) -> dict[str, "_Object"]:
+    def attributes(self) -> dict[str, _Object]:
         stored = self.parsed.attributes
         return dict(_Object(stored, self.encoding).members()) if stored else {}
 
@@ -78,7 +78,7 @@ class _Object:
     def is_vector(self) -> bool:
         return self.type in ("LGL", "INT", "REAL", "STR")
 
-    def members(self) -> list[tuple[str, "_Object"]]:
+    def members(self) -> list[tuple[str, _Object]]:
         """The named parts of a list, or of the chain in which R keeps objects and attributes."""
         if self.type == "VEC":
             parts = [_Object(part, self.encoding) for part in self.value]

@@ -65,7 +65,10 @@ class StrataEffects(GroupAnalysis):
             tests[name] = pairwise_tests(estimates)
 
         def named(table: pd.DataFrame, *strata: str) -> pd.DataFrame:
-            labels = {c: list(map(naming.stratum, table["variable"], table[c])) for c in strata}
+            labels = {
+                c: list(map(naming.stratum, table["variable"], table[c], strict=True))
+                for c in strata
+            }
             return table.assign(variable=table["variable"].map(naming.term), **labels)
 
         table = pd.DataFrame(rows)

@@ -19,7 +19,7 @@ class Threshold:
     at_least: float = 0.0  # the chance for the rows that are exactly at it
 
     @classmethod
-    def within(cls, budget: float | None, gains: np.ndarray, weight: np.ndarray) -> "Threshold":
+    def within(cls, budget: float | None, gains: np.ndarray, weight: np.ndarray) -> Threshold:
         best = Distribution(gains.max(axis=1), weight)
         if budget is None or 1 - best.cdf(0) <= budget:
             return cls()
