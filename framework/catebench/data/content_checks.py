@@ -1,5 +1,7 @@
 """Rows that are copies of others, and covariates that are made from the outcome."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -51,13 +53,16 @@ def check_outcome(data: Covariates) -> None:
     """Refuse a covariate that is a function of the outcome, or the outcome of covariates."""
     rows = generator(0, "outcome").permutation(len(data.codes))[:_ROWS_EXAMINED]
     outcome, codes = data.rows.outcome[rows], data.codes[rows]
-    culprits = []
+    culprits, ranked_outcome = [], _ranked(outcome)
     for covariate, column in zip(data.schema.covariates, codes.T, strict=True):
         known = ~np.isnan(column)
         x, y = column[known], outcome[known]
         if covariate.levels:  # Brackets of the outcome fall into its order; an id is no function.
             x = mean_by(x.astype(int), y) if len(covariate.levels) <= len(x) / 20 else 0 * x
-        is_function = _is_function(x, y) or (_is_function(y, x) and not covariate.levels)
+        of_x, of_y = _ranked(x), ranked_outcome if known.all() else _ranked(y)
+        is_function = _is_function(of_x, of_y) or (
+            _is_function(of_y, of_x) and not covariate.levels
+        )
         # A few clusters can have the most extreme outcomes by chance.
         if is_function and not singles_out(column, data.rows.cluster[rows]):
             culprits.append(covariate.name)
@@ -70,17 +75,25 @@ def check_outcome(data: Covariates) -> None:
         )
 
 
-def _is_function(values: np.ndarray, argument: np.ndarray) -> bool:
+class _Ranked(NamedTuple):
+    order: np.ndarray
+    rank: np.ndarray  # the mean one, among equal values
+
+
+def _ranked(values: np.ndarray) -> _Ranked:
+    order, rank = values.argsort(kind="stable"), np.empty(len(values))
+    edges = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
+    rank[order] = np.repeat((edges[1:] + edges[:-1]) / 2, np.diff(edges))
+    return _Ranked(order, rank)
+
+
+def _is_function(values: _Ranked, argument: _Ranked) -> bool:
     """Whether the values' ranks move little along the argument, far less than in random order."""
-    if len(values) < 20:
+    if len(rank := values.rank) < 20:
         return False
-    rank = pd.Series(values).rank().to_numpy()
-    along, at_random = (
-        np.abs(np.diff(r)).sum() for r in (rank[argument.argsort(kind="stable")], rank)
-    )
-    return bool(
-        at_random > 10 * np.ptp(rank) > 0 and along <= max(2.5 * np.ptp(rank), at_random / 50)
-    )
+    along, at_random = (np.abs(r[1:] - r[:-1]).sum() for r in (rank[argument.order], rank))
+    span = rank[values.order[-1]] - rank[values.order[0]]
+    return bool(at_random > 10 * span > 0 and along <= max(2.5 * span, at_random / 50))
 
 
 def _exact_terms(schema: Schema, codes: np.ndarray, outcome: np.ndarray) -> list:

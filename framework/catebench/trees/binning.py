@@ -66,7 +66,7 @@ class Binning:
                     BinnedColumn(source, cuts[part::parts], is_finer=part > 0)
                     for part in range(parts)
                 ]
-        self._layout = np.array([column.layout for column in self.columns]).reshape(-1, 3)
+        self._layout = np.array([column.layout for column in self.columns], int).reshape(-1, 3)
         self._cuts = np.full((len(self.columns), BINS), np.inf)
         for padded, column in zip(self._cuts, self.columns, strict=True):
             if column.cuts is not None:
@@ -138,6 +138,8 @@ def _cuts(ordered: np.ndarray, most: int) -> np.ndarray:
         cap, total = total / most, 0.0
         for index in range(size):
             total += min(counts[index], cap)
+        if total / most == cap:
+            break
     cuts, count, reached, share = np.empty(most), 0, 0.0, 1
     for index in range(size - 1):
         reached += min(counts[index], cap) if index < size - 2 else np.inf

@@ -4,7 +4,9 @@ A family turns the standardised covariates, each a row of `x`, into an array by 
 row of the data, in the precision of `x`. A group's columns are shrunk together.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -37,33 +39,47 @@ class Products(Family):
     columns: np.ndarray
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        products = np.ones((len(self.columns), x.shape[1]), x.dtype)
-        for factors in self.columns.T:
-            products *= x[factors]
-        return products[:, None]
+        return _products(np.ascontiguousarray(x), np.ascontiguousarray(self.columns))[:, None]
+
+    @classmethod
+    def of_pairs(cls, columns: Iterable[int]) -> Self:
+        return cls(np.array(list(combinations(columns, 2))))
+
+
+@kernel
+def _products(x: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    products = np.ones((len(columns), x.shape[1]), x.dtype)
+    for group in range(len(columns)):
+        for column in columns[group]:
+            own, values = products[group], x[column]
+            for row in range(len(own)):
+                own[row] *= values[row]
+    return products
 
 
 @dataclass(frozen=True, eq=False)
 class Splines(Family):
-    """Bends at knots along each direction, less their linear part."""
+    """Bends at knots along each direction among some `columns`, less their linear part."""
 
+    columns: np.ndarray
     directions: np.ndarray
     knots: np.ndarray
     slopes: np.ndarray
 
     @classmethod
-    def along(cls, x: np.ndarray, directions: np.ndarray) -> Self:
-        index = np.sort(directions @ x[:, :: x.shape[1] // 5000 + 1])
+    def along(cls, x: np.ndarray, columns: np.ndarray, directions: np.ndarray) -> Self:
+        index = np.sort(directions @ x[columns, :: x.shape[1] // 5000 + 1])
         places = (np.linspace(0.05, 0.95, N_KNOTS) * index.shape[1]).astype(int)
         knots, centred = index[:, places], index - index.mean(axis=1, keepdims=True)
         centred /= np.maximum((centred**2).sum(axis=1, keepdims=True), 1e-300)
         # The slope of |index - knot| on the index, from sums to each knot. In all they are 1 and 0.
-        products, sums = (np.cumsum(v, axis=1)[:, places] for v in (centred * index, centred))
-        return cls(directions, knots, 1 - 2 * (products - knots * sums))
+        below = (np.arange(index.shape[1])[:, None] <= places).astype(float)
+        products, sums = (centred * index) @ below, centred @ below
+        return cls(columns, directions, knots, 1 - 2 * (products - knots * sums))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return _bends(
-            self.directions.astype(x.dtype) @ x,
+            self.directions.astype(x.dtype) @ x[self.columns],
             self.knots.astype(x.dtype),
             self.slopes.astype(x.dtype),
         )
@@ -73,13 +89,14 @@ class Splines(Family):
 
     def curves(self, coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
         """That sum for each direction."""
-        index, slopes = self.directions @ x, (coefficients * self.slopes).sum(axis=1)
+        index, slopes = self.directions @ x[self.columns], (coefficients * self.slopes).sum(axis=1)
         return _curves(
             index, np.ascontiguousarray(self.knots), np.ascontiguousarray(coefficients), slopes
         )
 
-    def take(self, chosen: np.ndarray) -> Splines:
-        return Splines(self.directions[chosen], self.knots[chosen], self.slopes[chosen])
+    def take(self, chosen: np.ndarray) -> Self:
+        knots, slopes = self.knots[chosen], self.slopes[chosen]
+        return replace(self, directions=self.directions[chosen], knots=knots, slopes=slopes)
 
 
 @kernel
@@ -118,23 +135,20 @@ def _curves(
 class CurveProducts(Family):
     """The product of each two covariates' curves, which are lines plus bends."""
 
-    columns: np.ndarray
-    splines: Splines  # of those covariates alone
+    splines: Splines  # one along each of those covariates
     bends: np.ndarray
     slopes: np.ndarray
     means: np.ndarray
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        own = x[self.columns].astype(float)
-        curves = (
-            self.splines.curves(self.bends, own) + self.slopes[:, None] * own - self.means[:, None]
-        )
-        return Products(np.array(np.triu_indices(len(curves), 1)).T)(curves.astype(x.dtype))
+        lines = self.slopes[:, None] * x[self.splines.columns] - self.means[:, None]
+        curves = (self.splines.curves(self.bends, x) + lines).astype(x.dtype)
+        return Products.of_pairs(range(len(curves)))(curves)
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianKernel(Family):
-    """A Gaussian kernel on a few covariates, through its values at some rows (Nystrom's method)."""
+class BellKernel(Family):
+    """A kernel on a few covariates, through its values at some rows (Nystrom's method)."""
 
     columns: np.ndarray
     centres: np.ndarray
@@ -142,21 +156,39 @@ class GaussianKernel(Family):
 
     @classmethod
     def on(cls, x: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> Self:
-        centres = x[np.ix_(columns, rng.integers(x.shape[1], size=N_CENTRES))]
-        sizes, vectors = np.linalg.eigh(_similarity(centres, centres))
-        kept = sizes > 1e-6 * sizes[-1]
-        return cls(columns, centres, (vectors[:, kept] / np.sqrt(sizes[kept])).T)
+        """A centre that the others nearly make up is left out."""
+        from scipy.linalg.lapack import dpstrf, dtrtri
+
+        centres = x[columns[:, None], rng.integers(x.shape[1], size=N_CENTRES)]
+        factor, order, rank, _ = dpstrf(_similarity(centres, centres), tol=1e-4, lower=True)
+        whitening = dtrtri(np.tril(factor[:rank, :rank]), lower=True)[0]
+        return cls(columns, np.ascontiguousarray(centres[:, order[:rank] - 1]), whitening)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return (self.whitening.astype(x.dtype) @ _similarity(self.centres, x[self.columns]))[None]
+        similarity = _similarity(self.centres.astype(x.dtype), x[self.columns])
+        return (self.whitening.astype(x.dtype) @ similarity)[None]
 
     def times(self, coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
         return (coefficients[0] @ self.whitening) @ _similarity(self.centres, x[self.columns])
 
 
+@kernel
 def _similarity(centres: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The squared distances are one product of two matrices."""
-    left = np.vstack([-2 * centres, (centres**2).sum(axis=0), np.ones(centres.shape[1])])
-    right = np.vstack([x, np.ones_like(x[0]), (x**2).sum(axis=0)])
-    exponents = (left.T / (-1.5 * len(x))).astype(x.dtype) @ right
-    return np.exp(exponents, out=exponents)
+    """The rational quadratic kernel (1 + s / 32)^-32, for a scaled squared distance s.
+
+    It is next to the Gaussian kernel exp(-s), which takes several times as long.
+    """
+    similarity = np.zeros((centres.shape[1], x.shape[1]), x.dtype)
+    one, scale = x.dtype.type(1), x.dtype.type(1 / (32 * 1.5 * len(x)))
+    for index in range(len(similarity)):
+        own = similarity[index]
+        for column in range(len(x)):
+            values, centre = x[column], centres[column, index]
+            for row in range(len(own)):
+                own[row] += (values[row] - centre) * (values[row] - centre)
+        for row in range(len(own)):
+            value = one / (one + scale * own[row])
+            for _ in range(5):
+                value *= value
+            own[row] = value
+    return similarity

@@ -1,5 +1,6 @@
 """Boosting on the tree engine, stopped early on the pooled error of folds of whole clusters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from catebench.core.randomness import derive_seed
 from catebench.trees.bagging import Batch
 from catebench.trees.binning import Binning
 from catebench.trees.boosting import Booster, added
+from catebench_plugins.regressors.bundles import Bundles
 
 RATE, DEPTH = 0.1, 4
 STEP = 10  # rounds between looks at the held-out error
@@ -17,15 +19,31 @@ STEP = 10  # rounds between looks at the held-out error
 
 @dataclass(frozen=True, eq=False)
 class BoostedTrees:
+    bundles: Bundles
     binning: Binning
     batches: list[Batch]
     level: float
     scale: float
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        if not self.batches:
-            return np.full(len(matrix), self.level)
-        return self.level + self.scale * added(self.batches, self.binning.codes(matrix))
+        return self.of_codes(self.codes(matrix))
+
+    def codes(self, matrix: np.ndarray) -> np.ndarray:
+        return self.binning.codes(self.bundles(matrix)) if self.batches else matrix
+
+    def of_codes(self, codes: np.ndarray) -> np.ndarray:
+        return self.level + self.scale * added(self.batches, codes)
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedFolds(CrossFit):
+    """The folds share their bins, so rows are binned once."""
+
+    models: Sequence[BoostedTrees]
+
+    def by_fold(self, matrix: np.ndarray) -> np.ndarray:
+        codes = max(self.models, key=lambda model: len(model.batches)).codes(matrix)
+        return np.array(list(thread_map(lambda model: model.of_codes(codes), self.models)))
 
 
 class Boosted(Regressor):
@@ -35,8 +53,9 @@ class Boosted(Regressor):
         self.n_trees = n_trees  # at most
 
     def cross_fit(self, problem: Problem) -> CrossFit:
-        binning = Binning(problem.matrix, np.zeros(problem.matrix.shape[1], int))
-        codes = binning.codes(problem.matrix)
+        bundles = Bundles.of(problem)
+        binning = Binning(matrix := bundles(problem.matrix), bundles.levels)
+        codes = binning.codes(matrix)
         folds = [_Fold(replace(problem, matrix=codes), held, binning) for held in problem.folds]
         losses = [sum(fold.loss for fold in folds)]
         for step in range(-(-self.n_trees // STEP)):
@@ -48,7 +67,9 @@ class Boosted(Regressor):
         # The best of many looks beats the constant by chance, so it must do so by more.
         chance = 4 * losses[0] / len(np.unique(problem.cluster[problem.weight > 0]))
         best = int(np.argmin([losses[0] - chance, *losses[1:]]))
-        return CrossFit([BoostedTrees(binning, f.batches[:best], f.level, f.scale) for f in folds])
+        return BoostedFolds(
+            [BoostedTrees(bundles, binning, f.batches[:best], f.level, f.scale) for f in folds]
+        )
 
 
 class _Fold:

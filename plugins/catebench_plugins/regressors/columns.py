@@ -23,7 +23,11 @@ class Scaling:
 
     def __call__(self, matrix: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         rows = np.arange(len(matrix)) if rows is None else rows
-        return _scaled(_plain(matrix), rows, self.columns, self.centre, self.spread, self.ends)
+        return _scaled(plain(matrix), rows, self.columns, self.centre, self.spread, self.ends)
+
+    def take(self, chosen: np.ndarray) -> Scaling:
+        ends = np.ascontiguousarray(self.ends[:, chosen])
+        return Scaling(self.columns[chosen], self.centre[chosen], self.spread[chosen], ends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +52,7 @@ class Training:
         rows = problem.rows(held)
         rows = rows[np.argsort(problem.cluster[rows], kind="stable")]
         matrix, target, weight = (
-            _plain(problem.matrix),
+            plain(problem.matrix),
             problem.target_of(held)[rows],
             problem.weight[rows],
         )
@@ -82,7 +86,7 @@ class Training:
         return cls(scaling, x, is_dummy[best], treatment, target, weight, cluster, dropped)
 
 
-def _plain(matrix: np.ndarray) -> np.ndarray:
+def plain(matrix: np.ndarray) -> np.ndarray:
     """Any other layout would compile a kernel again."""
     return np.require(matrix, float, ["C", "W"])
 

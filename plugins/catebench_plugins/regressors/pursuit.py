@@ -13,10 +13,17 @@ import numpy as np
 
 from catebench.contracts.regressor import Predictor, Problem, Regressor
 from catebench.core.randomness import generator
-from catebench.trees.binning import BINS, Binning
 from catebench_plugins.regressors.columns import Scaling, Training
 from catebench_plugins.regressors.noise import Noise, inflation
-from catebench_plugins.regressors.pursuit_kernels import HINGE, LINE, SHAPES, STEP, screen, stepwise
+from catebench_plugins.regressors.pursuit_kernels import (
+    HINGE,
+    LINE,
+    SHAPES,
+    STEP,
+    binned,
+    screen,
+    stepwise,
+)
 
 MAX_COLUMNS, MAX_ROWS, MAX_FACTORS, MAX_PASSES = 200, 30_000, 3, 25
 # In each pass: the parents that are screened, the finds that are tried, and the variants.
@@ -32,7 +39,7 @@ class Factor(NamedTuple):
     knot: float = 0.0
     is_above: bool = True  # the side of the knot on which it is not zero
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
+    def __call__(self, x: np.ndarray | dict[int, np.ndarray]) -> np.ndarray:
         values = x[self.column]
         if self.shape == LINE:
             return values
@@ -68,7 +75,9 @@ class PursuitFit:
     bounds: tuple[float, float]  # A product can grow wild where the data had no rows.
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        x = np.vstack([self.scaling(matrix), matrix[:, -1]])
+        used = list({factor.column for term in self.terms for factor in term} - {TREATMENT})
+        x = dict(zip(used, self.scaling.take(np.array(used, int))(matrix), strict=True))
+        x[TREATMENT] = matrix[:, -1]
         total = np.full(len(matrix), self.intercept)
         for term, part in zip(self.terms, self.coefficients, strict=True):
             for factor in term:
@@ -102,16 +111,7 @@ class Pursuit(Regressor):
 class _Search:
     def __init__(self, data: Training, rng: np.random.Generator) -> None:
         self._data, self._rng, self._arms = data, rng, [] if data.treatment is None else ARMS
-        binning = Binning(data.x.T, np.zeros(len(data.x), int))
-        self._codes = binning.codes(data.x.T)
-        self._cuts = [np.asarray(column.cuts) for column in binning.columns]
-        self._n_bins = np.array([len(cuts) + 1 for cuts in self._cuts])
-        self._centres = np.array(
-            [
-                np.bincount(codes, x, BINS) / np.maximum(np.bincount(codes, minlength=BINS), 1)
-                for codes, x in zip(self._codes.T, data.x, strict=True)
-            ]
-        )
+        self._bins, self._cuts = binned(data)
         self._values = _Values(
             data.x if data.treatment is None else np.vstack([data.x, data.treatment])
         )
@@ -119,6 +119,7 @@ class _Search:
         self.terms: list[Term] = []
         self.intercept, self.slopes = float(np.average(data.target, 0, data.weight)), np.zeros(0)
         self._residual, self._spent = data.target - self.intercept, 0.0
+        self._least_noise = 1e-12 * data.target.var()
 
     def advance(self, index: int) -> float:
         """Try new terms beside the present ones, and return the gain in penalised deviance."""
@@ -146,7 +147,7 @@ class _Search:
 
     @property
     def _noise(self) -> float:
-        return np.average(self._residual**2, 0, self._data.weight) + 1e-12 * self._data.target.var()
+        return self._data.weight @ self._residual**2 / len(self._residual) + self._least_noise
 
     @property
     def _deviance(self) -> float:
@@ -168,7 +169,7 @@ class _Search:
         found, noise = list[Any](), self._noise
         for parent in always + parents[:N_PARENTS]:
             rows = self._values[parent], self._residual, self._data.weight
-            gains, knots = screen(self._codes, self._centres, self._n_bins, *rows)
+            gains, knots = screen(self._bins, *rows)
             gains = (gains.ravel() / noise).round(5)
             self._screened[parent] = gains.max() - 2 * index
             for best in np.argsort(-gains, kind="stable")[: 9 if parent in always else 3]:

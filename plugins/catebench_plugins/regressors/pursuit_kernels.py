@@ -1,39 +1,80 @@
 """The two inner loops of the pursuit: screening new factors, and stepwise regression."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from catebench.trees.binning import BINS
+from catebench.trees.binning import BINS, Binning
 from catebench.trees.jit import kernel, step
+from catebench_plugins.regressors.columns import Training
 
 LINE, STEP, HINGE = SHAPES = 0, 1, 2
 SMALLEST_SIDE = 0.003  # of a parent's weight, on either side of a knot
 MAX_STEPS = 200
 
 
+class Binned(NamedTuple):
+    """The covariates in bins. A dummy lists the rows of its rarer value, which are often few."""
+
+    centres: np.ndarray  # by covariate and bin
+    n_bins: np.ndarray
+    numbers: np.ndarray  # the covariates that are no dummies
+    codes: np.ndarray  # and their bins, by row
+    dummies: np.ndarray
+    rare_bin: np.ndarray
+    rare_rows: np.ndarray  # those of dummy i are from starts[i] up to starts[i + 1]
+    starts: np.ndarray
+
+
+def binned(data: Training) -> tuple[Binned, list[np.ndarray]]:
+    """Also each covariate's cuts."""
+    numbers, dummies = np.flatnonzero(~data.is_dummy), np.flatnonzero(data.is_dummy)
+    ends, x = data.scaling.ends, data.x[numbers]
+    centres, cuts = np.zeros((len(data.x), BINS)), list(ends.mean(axis=0)[:, None])
+    centres[:, :2] = ends.T
+    binning = Binning(x.T, np.zeros(len(numbers), int))
+    codes = binning.codes(x.T)
+    for index, column, own, values in zip(numbers, binning.columns, codes.T, x, strict=True):
+        cuts[index] = np.asarray(column.cuts)
+        centres[index] = np.bincount(own, values, BINS) / np.bincount(own, minlength=BINS).clip(1)
+
+    # The covariates are centred, so the rarer value is the one further from zero.
+    rare_bin = ends.sum(axis=0)[dummies] > 0
+    places = np.flatnonzero((data.x > 0)[dummies] == rare_bin[:, None])
+    starts = places.searchsorted(np.arange(len(dummies) + 1) * len(codes))
+    rare = dummies, rare_bin.astype(int), (places % len(codes)).astype(np.uint32), starts
+    return Binned(centres, np.array([len(c) + 1 for c in cuts]), numbers, codes, *rare), cuts
+
+
 @kernel
 def screen(
-    codes: np.ndarray,
-    centres: np.ndarray,
-    n_bins: np.ndarray,
-    parent: np.ndarray,
-    residual: np.ndarray,
-    weight: np.ndarray,
+    bins: Binned, parent: np.ndarray, residual: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """By covariate and shape, the most that a factor on the parent would explain, and its knot.
 
     It works on bins, and allows for no other terms than the parent and its line.
     """
-    width = len(n_bins)
-    sums = np.zeros((width, BINS), np.complex128)  # of the scores and the weights, in one addition
+    # A complex number adds a score and a weight at once.
+    pairs, total = np.zeros(len(parent), np.complex128), 0j
+    sums = np.zeros((len(bins.numbers), BINS), np.complex128)
     for row in range(len(parent)):
         if parent[row]:
             own = weight[row] * parent[row]
-            pair = complex(own * residual[row], own * parent[row])
-            for column in range(width):
-                sums[column, codes[row, column]] += pair
-    gains, knots = np.zeros((width, len(SHAPES))), np.zeros((width, len(SHAPES)), np.int64)
-    for column in range(width):
-        _best_knots(sums[column, : n_bins[column]], centres[column], gains[column], knots[column])
+            pairs[row] = pair = complex(own * residual[row], own * parent[row])
+            total += pair
+            for index in range(len(sums)):
+                sums[index, bins.codes[row, index]] += pair
+    shape = len(bins.n_bins), len(SHAPES)
+    gains, knots, two = np.zeros(shape), np.zeros(shape, np.int64), np.empty(2, np.complex128)
+    for index, column in enumerate(bins.numbers):
+        own_sums = sums[index, : bins.n_bins[column]]
+        _best_knots(own_sums, bins.centres[column], gains[column], knots[column])
+    for index, column in enumerate(bins.dummies):
+        rare: Any = 0j
+        for row in bins.rare_rows[bins.starts[index] : bins.starts[index + 1]]:
+            rare += pairs[row]
+        two[bins.rare_bin[index]], two[1 - bins.rare_bin[index]] = rare, total - rare
+        _best_knots(two, bins.centres[column], gains[column], knots[column])
     return gains, knots
 
 

@@ -6,7 +6,7 @@ Wang, Carbonetto and Stephens 2024, here for groups).
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -50,16 +50,18 @@ def shrunk_coefficients(
     rotations = sums.rotations()
 
     def rotated(values: np.ndarray) -> np.ndarray:
-        parts = zip(rotations, sums.by_block(values), strict=True)
-        return np.vstack([(r @ part).reshape(-1, values.shape[1]) for r, part in parts])
+        turned = np.empty(values.shape)
+        for r, part, out in zip(rotations, *map(sums.by_block, (values, turned)), strict=True):
+            (np.multiply if r.shape[1] == 1 else np.matmul)(r, part, out=out)
+        return turned if kept.all() else turned[kept]
 
     kept = np.concatenate([rotation.any(axis=2).ravel() for rotation in rotations])
-    gram = rotated(rotated(sums.gram)[kept].T)[kept]
+    gram = rotated(np.ascontiguousarray(rotated(sums.gram).T))
     ends = np.searchsorted(group[kept], np.arange(counts.sum() + 1))
     n_rows, scale = len(residual), sums.spread
     smallest = min(2 * max(inflated.min(), 1) / n_rows, 0.1)
     variances = np.append(0, np.geomspace(smallest, 1, N_SIZES - 1))
-    moments, solution = rotated(sums.moments[:, None])[kept, 0] / scale, np.zeros((len(kept), 1))
+    moments, solution = rotated(sums.moments[:, None])[:, 0] / scale, np.zeros((len(kept), 1))
     # Covariates that were screened out count as lines that are zero.
     by_group = np.repeat(kinds, counts), np.repeat(3.0 + data.n_dropped * is_line, counts), inflated
     solution[kept, 0] = scale * _sweep(gram, moments, ends, *by_group, variances, n_rows)
@@ -110,7 +112,7 @@ class _Sums:
 
     def by_block(self, values: np.ndarray) -> list[np.ndarray]:
         """The rows of an array, by block, group and column."""
-        spans = pairwise(np.cumsum([0, *(count * width for count, width in self.shapes)]))
+        spans = pairwise([0, *accumulate(count * width for count, width in self.shapes)])
         return [values[a:b].reshape(*s, -1) for (a, b), s in zip(spans, self.shapes, strict=True)]
 
     def rotations(self) -> list[np.ndarray]:
@@ -175,7 +177,7 @@ def _sweep(
 ) -> np.ndarray:
     mean, unexplained = np.zeros(len(moments)), moments.copy()
     counts, cases = np.zeros((kinds.max() + 1, N_SIZES)), np.zeros((len(kinds), N_SIZES))
-    variance = 1.0
+    variance, fits = 1.0, np.empty(N_SIZES)
     for sweep in range(SWEEPS):
         uncertainty = moved = 0.0
         for group in range(len(kinds)):
@@ -185,7 +187,7 @@ def _sweep(
                 # The prior shares are those of the kind's other groups, with a lean towards zero.
                 others[size] -= odds[size]
                 lean = 1 / N_SIZES if size else zeros[group] + len(kinds) * (sweep == 0)
-                fit, cost = 0.0, (max(others[size], 0.0) + lean) ** -2
+                fit, cost = 0.0, 1.0
                 for j in own:
                     signal, score = (
                         variances[size] * gram[j, j],
@@ -195,11 +197,11 @@ def _sweep(
                     cost *= 1 + signal / noise
                     if cost > 1e200:
                         fit, cost = fit - np.log(cost), 1.0
-                odds[size] = (fit - np.log(cost)) / 2
-                largest = max(largest, odds[size])
+                odds[size] = (max(others[size], 0.0) + lean) / np.sqrt(cost)
+                fits[size], largest = fit, max(largest, fit)
             total = 0.0
             for size in range(N_SIZES):
-                odds[size] = np.exp(odds[size] - largest)
+                odds[size] *= np.exp((fits[size] - largest) / 2)
                 total += odds[size]
             for size in range(N_SIZES):
                 odds[size] /= total

@@ -10,9 +10,9 @@ from catebench.contracts.regressor import Predictor, Problem, Regressor
 from catebench.core.randomness import generator
 from catebench_plugins.regressors.bases import (
     N_KNOTS,
+    BellKernel,
     CurveProducts,
     Family,
-    GaussianKernel,
     Lines,
     Products,
     Splines,
@@ -72,7 +72,7 @@ class Smooth(Regressor):
         exposure, parts = treatment - share, [False, True][: 1 + problem.ends_in_treatment]
         curved = np.flatnonzero(~data.is_dummy)[: np.clip(len(exposure) // 80, *MAX_CURVES)]
         lines = Lines()
-        splines = Splines.along(data.x, np.eye(len(data.x))[curved])
+        splines = Splines.along(data.x, curved, np.eye(len(curved)))
 
         level = [Terms(Products(np.zeros((1, 0), int)), LEVEL, True)] * problem.ends_in_treatment
         families: list[tuple[Family, int]] = [
@@ -84,14 +84,14 @@ class Smooth(Regressor):
         residual = data.target - first(data.x, exposure)
 
         noise, rng = data.weight @ residual**2, generator(problem.seed, "centres", held)
-        terms, baseline = [*level], 0.0
+        terms, baseline = [*level], np.zeros(len(data.x))
         for part in parts:
             own = [
                 b
                 for t, b in zip(first.terms, first.coefficients, strict=True)
                 if t.of_effect == part
             ]
-            curves = _Curves(data, splines, curved, *own[part:])
+            curves = _Curves(data, splines, *own[part:])
             # Where the effect shows little yet, what moves the outcome is the best guess.
             order = np.argsort(-(curves.spread + 0.03 * baseline), kind="stable")
             chance = np.sqrt(noise / (data.weight @ exposure**2 if part else len(residual)))
@@ -108,29 +108,31 @@ class _Curves:
         self,
         data: Training,
         splines: Splines,
-        curved: np.ndarray,
         slopes: np.ndarray,
         bends: np.ndarray | None = None,
     ) -> None:
-        self._x, self._splines, self._curved, self._slopes = data.x, splines, curved, slopes[:, 0]
-        spaced = data.x[:, :: data.x.shape[1] // 1000 + 1]
-        values, self._bends = slopes * spaced, np.zeros((len(slopes), N_KNOTS))
+        self._x, self._splines, self._slopes = data.x, splines, slopes[:, 0]
+        # The covariates are standardised, so a line spreads as far as its slope.
+        self._means, self.spread = np.zeros(len(slopes)), np.abs(self._slopes)
+        self._bends, curved = np.zeros((len(slopes), N_KNOTS)), splines.columns
         if bends is not None:
-            values[curved] += splines.curves(bends, spaced)
-            self._bends[curved] = bends
-        self._means, self.spread = values.mean(axis=1), values.std(axis=1)
+            spaced = data.x[:, :: data.x.shape[1] // 1000 + 1]
+            values = slopes[curved] * spaced[curved] + splines.curves(bends, spaced)
+            self._bends[curved], self._means[curved] = bends, values.mean(axis=1)
+            self.spread[curved] = values.std(axis=1)
 
     def families(
         self, order: np.ndarray, chance: float, rng: np.random.Generator
     ) -> list[tuple[Family, int]]:
         """Those of the covariates that come first. A spread near `chance` earns no surfaces."""
         x, spread, top = self._x, self.spread, order[:MAX_INTERACTING]
-        matters = np.isin(self._curved, top) | (spread[self._curved] > chance)
+        curved = self._splines.columns
+        matters = (curved[:, None] == top).any(axis=1) | (spread[curved] > chance)
         found: list[tuple[Family, int]] = [(self._splines.take(matters), CURVE)] * int(
             matters.any()
         )
         if len(top) > 1:
-            found.append((Products(top[np.array(np.triu_indices(len(top), 1)).T]), PRODUCT))
+            found.append((Products.of_pairs(top), PRODUCT))
         strong = top[spread[top] > max(0.1 * spread.max(), 0.3 * chance)]
         if len(strong) < 2 or spread.max() < 1.5 * chance:
             return found
@@ -141,17 +143,16 @@ class _Curves:
             self._slopes[five] / spread[five],
             self._means[five] / spread[five],
         )
-        found.append(
-            (CurveProducts(five, Splines.along(x[five], np.eye(len(five))), *parts), PRODUCT)
-        )
+        found.append((CurveProducts(Splines.along(x, five, np.eye(len(five))), *parts), PRODUCT))
         # A function of one linear index, or of its rising or falling part alone.
-        slopes = self._slopes * np.isin(np.arange(len(x)), strong)
-        directions = np.unique([slopes, slopes.clip(min=0), slopes.clip(max=0)], axis=0)
+        slopes = self._slopes[strong]
+        has_both = bool(slopes.min() < 0 < slopes.max())
+        directions = np.array([slopes, *[slopes.clip(min=0), slopes.clip(max=0)] * has_both])
         if len(directions := directions[np.count_nonzero(directions, axis=1) > 1]):
             directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-            found.append((Splines.along(x, directions), SURFACE))
+            found.append((Splines.along(x, strong, directions), SURFACE))
         sizes = sorted({min(size, len(strong)) for size in (2, 3, 5)})
-        return found + [(GaussianKernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
+        return found + [(BellKernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
 
 
 def _expand(

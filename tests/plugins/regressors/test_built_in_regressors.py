@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import catebench
@@ -8,6 +9,9 @@ from catebench.contracts.regressor import Regressor
 from catebench.core.registry import registry
 from catebench.fitting.regressors import cross_fit
 from catebench_plugins.regressors import shrinkage
+from catebench_plugins.regressors.bases import BellKernel
+from catebench_plugins.regressors.columns import Training
+from catebench_plugins.regressors.pursuit_kernels import LINE, binned, screen
 from helpers import sample_of, small, trial
 
 
@@ -68,3 +72,26 @@ def test_smooth_gives_the_same_fit_from_a_few_rows_at_a_time(monkeypatch):
     monkeypatch.setattr(shrinkage, "ROWS_AT_ONCE", 300)
     assert held_out_error("smooth", x, np.sin(2 * x[:, 0]), 0.5) == pytest.approx(whole, rel=0.15)
     assert whole < 0.04
+
+
+def test_pursuit_screens_rare_and_common_dummies_as_least_squares_would():
+    rng, rows = np.random.default_rng(0), np.arange(500)
+    x = 1.0 * (rng.random((500, 4)) < [0.05, 0.5, 0.9, 0.3])
+    problem = catebench.Problem(x, rng.normal(size=500), rng.uniform(1, 3, 500), rows, rows % 5, 0)
+    data = Training.of(problem, 0, most=4, reach=6)
+    parent = rng.normal(size=400).clip(min=0)
+    gains = screen(binned(data)[0], parent, data.target, data.weight)[0]
+
+    def left(*columns):
+        root = np.sqrt(data.weight)
+        return np.linalg.lstsq((np.array(columns) * root).T, data.target * root)[1][0]
+
+    expected = [left(parent) - left(parent, parent * dummy) for dummy in data.x]
+    np.testing.assert_allclose(gains[:, LINE], expected)
+
+
+def test_the_kernels_columns_multiply_to_the_gaussian_kernel():
+    x = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 300))
+    columns = BellKernel.on(x, np.arange(2), np.random.default_rng(1))(x)[0]
+    gaussian = rbf_kernel(x.T, gamma=1 / 3)
+    assert np.quantile(np.abs(columns.T @ columns - gaussian), 0.95) < 0.02  # but in the corners
