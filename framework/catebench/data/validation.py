@@ -51,11 +51,12 @@ def check_no_copies(schema: Schema, codes: np.ndarray, roles: dict[str, np.ndarr
         known = ~np.isnan(column)
         if known.sum() < max(MIN_CLUSTERS, len(column) / 2):
             continue
-        centred = column[known] - column[known].mean()
+        rows = slice(None) if known.all() else known
+        centred = column[rows] - column[rows].mean()
         for role, values in roles.items():
-            other = values[known] - values[known].mean()
-            limit = np.sum(centred**2) * np.sum(other**2)
-            if limit > 0 and np.sum(centred * other) ** 2 >= (1 - 1e-9) * limit:
+            other = values[rows] - values[rows].mean()
+            limit = (centred @ centred) * (other @ other)
+            if limit > 0 and (centred @ other) ** 2 >= (1 - 1e-9) * limit:
                 raise InputError(
                     f"The covariate '{covariate.name}' is a copy of the {role}. "
                     "Remove it from the covariates."

@@ -1,4 +1,7 @@
-"""Any econml estimator behind catebench's interface."""
+"""Any econml estimator behind catebench's interface.
+
+econml takes seconds to load, so planning a sweep leaves it alone where it can.
+"""
 
 import copy
 import inspect
@@ -8,11 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from econml._cate_estimator import BaseCateEstimator
-from econml.dml import CausalForestDML, LinearDML
-from econml.dr import ForestDRLearner
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import all_estimators
 
 from catebench import CateEstimator, InputError, Sample, Unsupported
 from catebench.core.errors import require_choice
@@ -81,6 +79,8 @@ class EconMl(_Adapter):
         self.n_jobs = n_jobs
 
     def check_settings(self) -> None:
+        from econml._cate_estimator import BaseCateEstimator
+
         super().check_settings()
         if not isinstance(self.options, Mapping | None):
             raise InputError("estimator.options takes named entries, as in {cv: 3}.")
@@ -124,7 +124,11 @@ class EconMlForest(_Adapter):
         require_count("estimator.min_leaf", self.min_leaf, 1, MAX_LEAF)
 
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
-        model = CausalForestDML(**_lookups(), **self.forest_options(seed))
+        from econml.dml import CausalForestDML
+
+        from catebench_plugins.estimators.econml_lookups import for_dml
+
+        model = CausalForestDML(**for_dml(), **self.forest_options(seed))
         return model, np.column_stack([sample.outcome_mean, sample.propensity])
 
     def forest_options(self, seed: int) -> dict[str, Any]:
@@ -138,8 +142,11 @@ class EconMlDrForest(EconMlForest):
     """econml's ForestDRLearner, on the shared nuisances."""
 
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
-        lookups = {"model_regression": _ArmLookup(), "model_propensity": _PropensityLookup()}
-        model = ForestDRLearner(**lookups, **self.forest_options(seed))
+        from econml.dr import ForestDRLearner
+
+        from catebench_plugins.estimators.econml_lookups import for_dr
+
+        model = ForestDRLearner(**for_dr(), **self.forest_options(seed))
         return model, np.column_stack([sample.outcome_0, sample.outcome_1, sample.propensity])
 
 
@@ -151,50 +158,19 @@ class EconMlLinear(_Adapter):
         self.n_jobs = n_jobs
 
     def build(self, sample: Sample, seed: int) -> tuple[Any, np.ndarray | None]:
+        from econml.dml import LinearDML
+
+        from catebench_plugins.estimators.econml_lookups import for_dml
+
         # A full set of dummies repeats the intercept, and would void econml's standard errors.
         matrix = super().matrix(sample.x)
         kept = independent_columns(np.column_stack([np.ones(len(sample)), matrix]))
         self.columns_ = np.array(kept[1:], dtype=int) - 1
-        model = LinearDML(**_lookups(), random_state=seed)
+        model = LinearDML(**for_dml(), random_state=seed)
         return model, np.column_stack([sample.outcome_mean, sample.propensity])
 
     def matrix(self, x: pd.DataFrame) -> np.ndarray:
         return super().matrix(x)[:, self.columns_]
-
-
-class _Lookup(RegressorMixin, BaseEstimator):
-    """A first stage that reads its prediction from a column at the end of `W`."""
-
-    def __init__(self, column: int = -1) -> None:
-        self.column = column
-
-    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Self:
-        return self
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        return x[:, self.column]
-
-
-class _ArmLookup(_Lookup):
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        outcome_0, outcome_1, treatment = x[:, -4], x[:, -3], x[:, -1]
-        return np.where(treatment == 1, outcome_1, outcome_0)
-
-
-class _PropensityLookup(ClassifierMixin, BaseEstimator):
-    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Self:
-        self.classes_ = np.array([0, 1])
-        return self
-
-    def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        return np.column_stack([1 - x[:, -1], x[:, -1]])
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        return (x[:, -1] > 0.5).astype(int)
-
-
-def _lookups() -> dict[str, _Lookup]:
-    return {"model_y": _Lookup(-2), "model_t": _Lookup(-1)}
 
 
 def _boosted(name: str, seed: int) -> Any:
@@ -206,6 +182,8 @@ def _boosted(name: str, seed: int) -> Any:
 
 def _option(key: str, name: Any, seed: int) -> Any:
     """econml's own names for models, such as `forest`, are in lower case."""
+    from sklearn.utils import all_estimators
+
     if not ("model" in key and isinstance(name, str) and name[:1].isupper()):
         return name
     known = dict(all_estimators(["regressor", "classifier"]))
@@ -216,6 +194,8 @@ def _option(key: str, name: Any, seed: int) -> Any:
 
 def _estimator_class(name: str) -> type:
     """Only econml's estimators can be named, so that a config cannot run other code."""
+    from econml._cate_estimator import BaseCateEstimator
+
     module, _, attribute = name.removeprefix("econml.").rpartition(".")
     try:
         chosen = pkgutil.resolve_name(f"econml.{module}:{attribute}")

@@ -50,9 +50,9 @@ def open_statistical(path: Path, layout: Layout) -> Source:
     function, clocks = FORMATS[path.suffix.lower()]
     # These two record no encoding, so their text is fetched as bytes and decoded here.
     is_raw = function in ("read_dta", "read_xport") and not layout.encoding
-    options = {"encoding": _BYTES if is_raw else layout.encoding}
+    options = {"encoding": _BYTES if is_raw else layout.encoding, "output_format": "dict"}
 
-    def load(**more: Any) -> tuple[pd.DataFrame, Any]:
+    def load(**more: Any) -> tuple[dict[str, list[Any]], Any]:
         reader = getattr(pyreadstat, function)
         return reader(str(path), disable_datetime_conversion=True, **options, **more)
 
@@ -69,12 +69,17 @@ def open_statistical(path: Path, layout: Layout) -> Source:
         check_table_size(rows, len(wanted))
         kinds = described.readstat_variable_types
         types = {stored[n]: str if kinds[stored[n]] == "string" else float for n in wanted}
-        # In parts, as pyreadstat makes an object of each text, and of each integer beside a gap.
+        # In parts, as pyreadstat makes an object of each value.
         step = max(PART_ROWS, rows // 8 + 1) if rows else 0
         parts = []
         for start in range(0, rows, step) if rows else [0]:
-            frame = load(usecols=list(types), row_offset=start, row_limit=step)[0]
-            parts.append({name: frame[name].astype(kind) for name, kind in types.items()})
+            found = load(usecols=list(types), row_offset=start, row_limit=step)[0]
+            parts.append(
+                {
+                    name: pd.Series(found[name], dtype=kind, name=name)
+                    for name, kind in types.items()
+                }
+            )
         table = Table({})
         for name in wanted:
             column = pd.concat([part.pop(stored[name]) for part in parts], ignore_index=True)
