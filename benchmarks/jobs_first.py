@@ -24,7 +24,6 @@ SPECIFICATIONS = [
 ]
 
 
-@threads(1)
 def trial(seed, options):
     study = registry().build("data", "jobs_first_synthetic", effect=options.effect, seed=seed)
     analyses = [catebench.plugin("analysis", name) for name in ("theory", "sorted_effects")]
@@ -33,7 +32,8 @@ def trial(seed, options):
     for name, covariates in SPECIFICATIONS:
         estimator = catebench.estimator(name)
         cell = Cell(study, design, estimator, covariates, analyses=analyses, **settings)
-        tables = cell.run().findings.tables
+        with threads(1):
+            tables = cell.run().findings.tables
         theory, curve = tables["theory"], tables["sorted_effects"]
         expected = theory["predicted"].replace("none", "not significant")
         row = dict(zip(theory["untreated_outcome"], theory["found"] == expected, strict=True))

@@ -122,14 +122,14 @@ def instrument(frame, roles, effect, seed):
 PARTS = {part.__name__: part for part in (who_gains, drivers_and_cells, several_arms, instrument)}
 
 
-@threads(1)
 def shares(study, options):
     rows = []
     for seed in range(options.first, options.first + options.draws):
         drawn, row = hard_studies.STUDIES[study](generator(seed, study)), {}
         try:
-            for part in options.parts:
-                row |= PARTS[part](*drawn, seed)
+            with threads(1):
+                for part in options.parts:
+                    row |= PARTS[part](*drawn, seed)
         except catebench.InputError:
             row = {"refused": 1}
         rows.append({"refused": 0} | row)

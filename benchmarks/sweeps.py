@@ -47,10 +47,16 @@ def results(folder):
 
 
 def workers():
+    """Every process first loads its libraries, which weighs more in a short sweep."""
+    for replications in (10, 60):
+        _workers(replications)
+
+
+def _workers(replications):
     grid = [
         "experiment=monte_carlo",
         "design=nie_wager_a,panel",
-        "replications=10",
+        f"replications={replications}",
         "measures=[pehe]",
         "n_jobs=1",
         "out=out",

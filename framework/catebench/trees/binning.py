@@ -43,6 +43,10 @@ class BinnedColumn:
     def layout(self) -> tuple[int, int, int]:
         return self.source, _CATEGORY if self.cuts is None else len(self.cuts), self.first_level
 
+    def bins_of_levels(self, count: int) -> np.ndarray:
+        layout = np.array([[0, _CATEGORY, self.first_level]])
+        return _bin(np.arange(count, dtype=float)[None], layout, np.empty((1, BINS)))[0]
+
 
 class Binning:
     """Bins for a matrix in which NaN is missing, and a category is its level's number.

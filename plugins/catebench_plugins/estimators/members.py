@@ -56,17 +56,13 @@ class Members:
         self._selection = Selection.of(sample) if is_learned else None
         self._bounds = propensity_bounds(sample.treated_share)
         e = self._selection.held_out.clip(*self._bounds) if self._selection else sample.propensity
-        problem = Problem.of(sample, sample.schema.matrix(sample.x), seed)
-
-        control, treated = means = self._outcomes.held_out[Outcomes.BLENDED]
-        expected = e * treated + (1 - e) * control
-        y, d = sample.complier_residuals(problem.target - expected, sample.treatment - e)
-        guess = sample.compliers.effect if sample.compliers else treated - control
-        quieter, precision = quieted(sample, y - d * guess, d, expected)
-        self.y, self.d = y, d = d * guess + quieter, d
+        means = self._outcomes.held_out[Outcomes.BLENDED]
+        y, d, precision = _residuals(sample, e, *means)
+        self.y, self.d = y, d
         # The outcome models' contrasts would be the effect of the instrument.
         self._first = len(self._outcomes.held_out) if sample.compliers else 0
         self.prior = dict([*PRIOR.items()][self._first :])
+        problem = Problem.of(sample, sample.schema.matrix(sample.x), seed)
         precise = problem.on(problem.target, precision)
         self.weight, self._overlap = precise.weight, weighted_mean(d**2, sample.weight)
 
@@ -77,25 +73,29 @@ class Members:
         ]
         self._on_x = [r_learner(name, precise, y, d) for name in ("smooth", "boosted")]
         self._forests = _forests(sample, y, d, self.weight, n_trees, seed)
-        self._narrowed: list[CrossFit] = []
-        if not sample.adjusts_for_x_only:
-            wide = sample.control_schema.matrix(sample.controls)
-            on_controls, _ = self._from_first_stage(lambda fit: fit.by_fold(wide))
-            self._narrowed = [cross_fit("smooth", problem.on(own)) for own in on_controls]
+        self._narrowed = [] if sample.adjusts_for_x_only else self._narrow(sample, problem)
         extrapolates = is_learned and not (self._narrowed or sample.compliers)
         self._doubt = _doubt(sample, self._outcomes) if extrapolates else 0.0
-
-        # A fold's model has a level of its own, which the blend's level replaces.
-        rows = generator(seed, "means").permutation(len(sample))[:_ROWS_FOR_MEANS]
-        by_fold, _ = self._effects(sample.x.iloc[rows])
-        levels = np.average(by_fold, 2, (self.weight * d**2)[rows])
-        effects, propensity = self._effects(sample.x, problem.fold)
-        common = np.average(effects - levels[:, problem.fold], 1, self.weight * d**2)
-        self._levels = levels + common[:, None]
-        self.held_out = self._votes(effects, propensity, self._levels[:, problem.fold])
+        self._levels, self.held_out = self._centre(sample, problem.fold, seed)
 
     def by_fold(self, x: pd.DataFrame) -> Votes:
         return self._votes(*self._effects(x), self._levels[..., None])
+
+    def _narrow(self, sample: Sample, problem: Problem) -> list[CrossFit]:
+        """The members that see all controls, averaged over those outside the covariate set."""
+        wide = sample.control_schema.matrix(sample.controls)
+        on_controls, _ = self._from_first_stage(lambda fit: fit.by_fold(wide))
+        return [cross_fit("smooth", problem.on(own)) for own in on_controls]
+
+    def _centre(self, sample: Sample, fold: np.ndarray, seed: int) -> tuple[np.ndarray, Votes]:
+        """Each model's own level, which the blend's replaces, and the held-out votes around it."""
+        rows = generator(seed, "means").permutation(len(sample))[:_ROWS_FOR_MEANS]
+        by_fold, _ = self._effects(sample.x.iloc[rows])
+        precision = self.weight * self.d**2
+        levels = np.average(by_fold, 2, precision[rows])
+        effects, propensity = self._effects(sample.x, fold)
+        levels += np.average(effects - levels[:, fold], 1, precision)[:, None]
+        return levels, self._votes(effects, propensity, levels[:, fold])
 
     def _votes(self, effects: np.ndarray, propensity: np.ndarray, levels: np.ndarray) -> Votes:
         """The R-loss weights a row by e(1 - e), so it says little where that is small."""
@@ -145,6 +145,17 @@ class Members:
 
 def _within_blocks(sample: Sample) -> Sample:
     return sample if sample.blocks is None else sample.without_blocks
+
+
+def _residuals(
+    sample: Sample, e: np.ndarray, control: np.ndarray, treated: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The outcome's, with less noise; the treatment's; and each row's precision."""
+    expected = e * treated + (1 - e) * control
+    y, d = sample.complier_residuals(sample.outcome_within_blocks - expected, sample.treatment - e)
+    guess = sample.compliers.effect if sample.compliers else treated - control
+    quieter, precision = quieted(sample, y - d * guess, d, expected)
+    return d * guess + quieter, d, precision
 
 
 def _forests(

@@ -6,7 +6,7 @@ import pandas as pd
 from catebench.data.privacy import rare_levels
 from catebench.data.schema import Covariate, Schema
 from catebench.stats.quantiles import roundest_between
-from catebench.trees.binning import BINS, MISSING, OTHER_LEVEL, BinnedColumn
+from catebench.trees.binning import BINS, MISSING, BinnedColumn
 from catebench.trees.pruning import PrunedTree
 
 _LEVELS_SHOWN = 4
@@ -58,10 +58,7 @@ def _levels(
 ) -> str:
     """Rare levels are counted, and not named."""
     levels = np.array(covariate.levels)
-    place = np.arange(len(levels)) - column.first_level
-    chosen = np.flatnonzero(
-        taken[np.where((place >= 0) & (place < OTHER_LEVEL), place, OTHER_LEVEL)]
-    )
+    chosen = np.flatnonzero(taken[column.bins_of_levels(len(levels))])
     if not len(chosen):
         return " missing"
     common = np.setdiff1d(values, rare_levels(pd.Series(values), cluster))
