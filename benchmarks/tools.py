@@ -8,6 +8,7 @@ from functools import partial
 from itertools import combinations_with_replacement, product
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 
 import cases
@@ -126,7 +127,8 @@ def refit(draws=5, trees=50):
 
     ours, sample = seconds(refit_all) / draws, study.sample
     drawn = sample.reweighted(bootstrap_counts(sample.cluster, sample.treatment, generator(0)))
-    case = drawn.x.fillna(-1).assign(d=drawn.treatment, y=drawn.outcome, id=drawn.cluster)
+    x = pd.DataFrame(drawn.schema.codes(drawn.x), columns=drawn.schema.names).fillna(-1)
+    case = x.assign(d=drawn.treatment, y=drawn.outcome, id=drawn.cluster)
     yield "a Jobs First refit (grf)", ours, in_r("refit", case, TREES=str(trees))
 
 
