@@ -17,7 +17,10 @@ def error(model, frame):
 
 @pytest.mark.parametrize("name", marked(ESTIMATORS))
 def test_every_estimator_passes_the_checks(name):
-    statuses = {outcome.status for outcome in catebench.check_estimator(small(name))}
+    # econml's own choice among models would take half a minute.
+    linear = {"options": {"model_y": "LinearRegression", "model_t": "LogisticRegression"}}
+    estimator = small(name, **linear) if name == "econml" else small(name)
+    statuses = {outcome.status for outcome in catebench.check_estimator(estimator)}
     assert statuses == ({"passed", "skipped"} if name == "zero" else {"passed"})
 
 
