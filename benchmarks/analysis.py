@@ -57,11 +57,13 @@ def by_command(frame, truth):
 
 
 def beside_grf(frame, truth):
-    def effects(rows):
-        return catebench.analyse(rows, **ROLES, n_jobs=1, progress=False).predictions["cate"]
+    def effects(rows, splits=None):
+        result = catebench.analyse(rows, **ROLES, splits=splits, n_jobs=1, progress=False)
+        return result.predictions["cate"]
 
     effects(frame[:500])  # Imports and compilation are not timed.
     found = {"catebench": peers.timed(lambda: effects(frame))}
+    found["catebench, splits=1"] = peers.timed(lambda: effects(frame, 1))
     found["grf"] = peers.run_r("analysis.R", frame)
     for name, table in found.items():
         error = np.sqrt(np.mean((table["effect"] - truth) ** 2))
