@@ -82,12 +82,9 @@ def test_a_wrong_encoding_names_the_key(frame, tmp_path, load):
         load(tmp_path / "f.dta", encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["f.dta", "f.sav", "f.zsav"])
+@pytest.mark.parametrize("name", ["f.sav", "f.zsav"])
 def test_a_file_read_in_parts(frame, tmp_path, monkeypatch, load, assert_same, name):
     monkeypatch.setattr(statistical, "PART_ROWS", 1)
     path, stored = str(tmp_path / name), frame.astype({"c": str})
-    if name == "f.dta":
-        pyreadstat.write_dta(stored, path)
-    else:
-        pyreadstat.write_sav(stored, path, compress="z" in name, row_compress="z" not in name)
+    pyreadstat.write_sav(stored, path, compress="z" in name, row_compress="z" not in name)
     assert_same(load(path), frame)

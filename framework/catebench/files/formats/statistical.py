@@ -1,7 +1,7 @@
 """Stata, SPSS and SAS."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from catebench.files.encoding import decoded
 from catebench.files.formats.clocks import DAY, from_count
+from catebench.files.formats.stata import BYTES, stata_parts
 from catebench.files.layout import Layout
 from catebench.files.source import SMALL_BYTES, SMALL_CELLS, Source, Table, check_table_size
 
@@ -41,7 +42,6 @@ FORMATS: dict[str, tuple[str, list[Any]]] = {
     ".xpt": ("read_xport", _SAS),
 }
 PART_ROWS = 100_000
-_BYTES = "ISO-8859-1"  # Each byte is one character in it, so nothing is lost.
 
 
 def open_statistical(path: Path, layout: Layout) -> Source:
@@ -49,15 +49,15 @@ def open_statistical(path: Path, layout: Layout) -> Source:
 
     function, clocks = FORMATS[path.suffix.lower()]
     # These two record no encoding, so their text is fetched as bytes and decoded here.
-    is_raw = function in ("read_dta", "read_xport") and not layout.encoding
-    options = {"encoding": _BYTES if is_raw else layout.encoding, "output_format": "dict"}
+    is_raw = function in ("read_dta", "read_xport")
+    options = {"encoding": BYTES if is_raw else layout.encoding, "output_format": "dict"}
 
     def load(**more: Any) -> tuple[dict[str, list[Any]], Any]:
         reader = getattr(pyreadstat, function)
         return reader(str(path), disable_datetime_conversion=True, **options, **more)
 
     def text_of(values: Iterable[Any]) -> dict[Any, str]:
-        return _redecoded(values) if is_raw else {}
+        return _redecoded(values, layout.encoding) if is_raw else {}
 
     described = load(metadataonly=True)[1]
     renamed = text_of(described.column_names)
@@ -65,21 +65,22 @@ def open_statistical(path: Path, layout: Layout) -> Source:
     stored = dict(zip(names, described.column_names, strict=True))
     rows = described.number_rows or 0
 
+    def parts_of(columns: list[str]) -> Iterator[Any]:
+        if function == "read_dta":
+            return stata_parts(path, columns, rows)
+        # In parts, as pyreadstat makes an object of each value.
+        step = max(PART_ROWS, rows // 8 + 1) if rows else 0
+        starts = range(0, rows, step) if rows else [0]
+        return (load(usecols=columns, row_offset=start, row_limit=step)[0] for start in starts)
+
     def read(wanted: list[str], as_written: Collection[str]) -> Table:
         check_table_size(rows, len(wanted))
         kinds = described.readstat_variable_types
         types = {stored[n]: str if kinds[stored[n]] == "string" else float for n in wanted}
-        # In parts, as pyreadstat makes an object of each value.
-        step = max(PART_ROWS, rows // 8 + 1) if rows else 0
-        parts = []
-        for start in range(0, rows, step) if rows else [0]:
-            found = load(usecols=list(types), row_offset=start, row_limit=step)[0]
-            parts.append(
-                {
-                    name: pd.Series(found[name], dtype=kind, name=name)
-                    for name, kind in types.items()
-                }
-            )
+        parts = [
+            {name: pd.Series(found[name], dtype=kind, name=name) for name, kind in types.items()}
+            for found in parts_of(list(types))
+        ]
         table = Table({})
         for name in wanted:
             column = pd.concat([part.pop(stored[name]) for part in parts], ignore_index=True)
@@ -109,7 +110,7 @@ def _numbers(column: pd.Series, display: str, clocks: list[Any]) -> pd.Series:
     return column
 
 
-def _redecoded(texts: Iterable[str]) -> dict[str, str]:
-    """The true text of each that is more than ASCII. Stata's long strings arrive decoded."""
-    raw = [text.encode(_BYTES) for text in texts if not text.isascii() and max(text) <= "\xff"]
-    return {old.decode(_BYTES): new for old, new in decoded(raw, None).items()}
+def _redecoded(texts: Iterable[str], encoding: str | None) -> dict[str, str]:
+    """The true text of each that is more than ASCII."""
+    raw = [text.encode(BYTES) for text in texts if not text.isascii()]
+    return {old.decode(BYTES): new for old, new in decoded(raw, encoding).items()}
