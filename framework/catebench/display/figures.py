@@ -14,6 +14,7 @@ from matplotlib.rcsetup import cycler
 from catebench.contracts.analysis import Drawing
 from catebench.display.drawing import PALETTE
 from catebench.display.fonts import add_fallback_fonts
+from catebench.display.lean_font import use_lean_font
 
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -22,6 +23,8 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-5, 9),
     "axes.titlesize": 10,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 9,
     "legend.frameon": False,
     "pdf.fonttype": 42,
@@ -53,15 +56,23 @@ def drawn(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> Iterator[Figur
 
 def as_png(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> bytes:
     with drawn(draw, table, synthetic) as figure:
-        figure.savefig(png := io.BytesIO(), format="png")
-    return png.getvalue()
+        return _png(figure)
 
 
 def saved(draw: Drawing, table: pd.DataFrame, synthetic: bool) -> dict[str, bytes]:
     """The files by their suffix."""
-    png, pdf = io.BytesIO(), io.BytesIO()
     with drawn(draw, table, synthetic) as figure:
-        figure.savefig(png, format="png")
-        figure.set_layout_engine("none")  # It is laid out now, which is half of the work.
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return {".png": png.getvalue(), ".pdf": pdf.getvalue()}
+        png = _png(figure)
+        use_lean_font(figure)
+        figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+    return {".png": png, ".pdf": pdf.getvalue()}
+
+
+def _png(figure: Figure) -> bytes:
+    """The layout is fixed first. A figure that has an engine is drawn twice for every file."""
+    figure.set_dpi(mpl.rcParams["savefig.dpi"])
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
