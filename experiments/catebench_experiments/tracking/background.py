@@ -52,12 +52,16 @@ class Logger:
                 wait(futures, timeout=10)
 
     def log(self, published: Published) -> None:
+        from catebench_experiments.tracking import receipts
         from catebench_experiments.tracking.logging_runs import log_sweep
 
+        if receipts.is_logged(published):
+            return
         try:
             self._pool.submit(log_sweep, published).result()
         except BrokenProcessPool:  # It was killed, as may happen when memory runs out.
             log_sweep(published)
+        receipts.mark_logged(published)
 
 
 def _start(parent: int) -> None:

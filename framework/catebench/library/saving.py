@@ -8,7 +8,7 @@ from catebench.core import reads
 from catebench.core.errors import InputError
 from catebench.core.fingerprint import fingerprint
 from catebench.core.paths import shareable, without_paths
-from catebench.core.sources import library_versions, plugin_versions
+from catebench.core.sources import library_versions, own_code, plugin_versions
 from catebench.core.version import VERSION
 from catebench.display import comparison
 from catebench.display.rendering import presentation_of
@@ -155,7 +155,7 @@ def _masked(subject: Subject, settings: CellSettings) -> Subject:
 
 
 def publish(out: Path, name: str | None, cells: Sequence[CellSettings]) -> Published:
-    """Add saved runs to the folder's leaderboard and report."""
+    """Add saved runs to the folder's leaderboard and report. Without any, those are made anew."""
     with own_files.locked(out):
         empty: Record = {"format_version": FORMAT_VERSION, "runs": [], "others": [], "data": {}}
         old = stored.read_sweep_record(out) or empty | {"name": name, "files": {}}
@@ -164,7 +164,9 @@ def publish(out: Path, name: str | None, cells: Sequence[CellSettings]) -> Publi
         if not gathered.shown:
             raise InputError(f"'{out}' holds no whole sweep. Run the sweep again.")
         sweep = StoredSweep(out, name or old["name"], stored.side_by_side(gathered.shown))
-        files = sweep_files(sweep)
+        basis = fingerprint(sweep.content_hash, own_code(False))
+        is_current = cells and old.get("basis") == basis
+        files = (is_current and own_files.read_files(out, old)) or sweep_files(sweep)
         if old["format_version"] == 1:
             entries = (stored.load_run(out, entry) for entry in old["runs"])
             has_ks = any(run and "ks_max" in run.metrics for run in entries)
@@ -175,7 +177,7 @@ def publish(out: Path, name: str | None, cells: Sequence[CellSettings]) -> Publi
             {"folder": run.folder.name, "labels": run.labels, "contest": run.record["contest"]}
             for run in sweep.runs
         ]
-        new = empty | {"name": sweep.name, "runs": runs}
+        new = empty | {"name": sweep.name, "runs": runs, "basis": basis}
         new |= {"others": gathered.others, "data": gathered.data}
         notices += own_files.write_files(out, out / "sweep.json", old, new, files)
         written = stored.read_sweep_record(out) or {}

@@ -38,6 +38,13 @@ def intact(folder: Path, record: Record, name: str) -> Path | None:
     return folder / entry["name"] if digest and entry["digest"] in (digest, None) else None
 
 
+def read_files(folder: Path, record: Record) -> dict[str, bytes]:
+    """All of a record's files, or none unless each is as it was written."""
+    paths = {name: path for name in record["files"] if (path := intact(folder, record, name))}
+    is_whole = len(paths) == len(record["files"])
+    return {name: path.read_bytes() for name, path in paths.items() if is_whole}
+
+
 def write_files(
     out: Path,
     path: Path,

@@ -13,6 +13,8 @@ import pandas as pd
 
 from catebench.contracts.presentation import Presentation
 from catebench.core.errors import InputError
+from catebench.core.fingerprint import fingerprint
+from catebench.core.sources import file_digest
 from catebench.evaluation.leaderboard import Entrant, leaderboard
 from catebench.evaluation.subject import Subject
 from catebench.results import format_1
@@ -91,6 +93,15 @@ class StoredSweep:
         board = leaderboard(entrants)
         last = ["outcomes", "run"]
         return board[[*board.columns.drop(last), *last]]
+
+    @cached_property
+    def content_hash(self) -> str:
+        """Changes with any file of its runs."""
+        paths = [run.folder / "run.json" for run in self.runs]
+        paths += [r.folder / file["name"] for r in self.runs for file in r.record["files"].values()]
+        return fingerprint(
+            self.name, [r.folder.name for r in self.runs], [*map(file_digest, paths)]
+        )
 
     def contests(self) -> Iterator[tuple[list[StoredRun], pd.DataFrame]]:
         """The runs that saw the same draws, best first, with their part of the leaderboard."""
