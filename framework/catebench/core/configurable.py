@@ -4,6 +4,7 @@ import copy
 import inspect
 from annotationlib import Format
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,11 @@ from catebench.core.errors import unknown
 def parameters_of(target: Any) -> Mapping[str, inspect.Parameter]:
     """Of a class or function, whose annotations may name what only a type checker imports."""
     return inspect.signature(target, annotation_format=Format.FORWARDREF).parameters
+
+
+@cache
+def _names_of(cls: type) -> tuple[str, ...]:
+    return tuple(parameters_of(cls))
 
 
 class Configurable:
@@ -29,7 +35,8 @@ class Configurable:
         return []
 
     def get_params(self, deep: bool = False) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in parameters_of(type(self))}
+        cls: type = type(self)
+        return {name: getattr(self, name) for name in _names_of(cls)}
 
     def set_params(self, **parameters: Any) -> Self:
         for name, value in parameters.items():

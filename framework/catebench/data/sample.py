@@ -134,7 +134,8 @@ class Sample:
     @property
     def x(self) -> pd.DataFrame:
         """The covariates that the effect may vary with: floats and categories, NaN for missing."""
-        return self.controls[self.schema.names]
+        is_all = self.schema == self.control_schema  # Then a view spares a slow look-up.
+        return self.controls.copy(deep=False) if is_all else self.controls[self.schema.names]
 
     @property
     def n_clusters(self) -> int:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from catebench.core.errors import InputError
 from catebench.data.schema import Schema
+from catebench.stats.averages import count_clusters
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
@@ -34,8 +35,8 @@ def check_arms(
 ) -> None:
     unit = "rows" if cluster_name is None else f"clusters in '{cluster_name}'"
     cure = "Add data" + ("." if cluster_name is None else ", or cluster at a finer level.")
-    counts = {arm: len(np.unique(cluster[treatment == arm])) for arm in (0, 1)}
-    if min(counts.values()) and (total := len(np.unique(cluster))) < MIN_CLUSTERS:
+    counts = {arm: count_clusters(cluster[treatment == arm]) for arm in (0, 1)}
+    if min(counts.values()) and (total := count_clusters(cluster)) < MIN_CLUSTERS:
         raise InputError(f"Too few {unit}: {total}, and at least {MIN_CLUSTERS} are needed. {cure}")
     for arm, word in enumerate(["control", "treated"]):
         if counts[arm] < MIN_CLUSTERS_PER_ARM:

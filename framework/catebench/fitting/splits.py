@@ -21,6 +21,7 @@ from catebench.data.sample import Sample
 from catebench.data.study import Study
 from catebench.fitting.bootstrap import Progress
 from catebench.fitting.fit import Fit
+from catebench.stats.averages import count_clusters
 
 N_STAGES = 3  # folds in a split
 DEFAULT_SPLITS = 3
@@ -75,8 +76,10 @@ def sequential_effects(
     effects, judged = np.zeros(len(sample)), np.full(len(sample), -1)
     for held in range(1, N_STAGES):
         rows = training_fold < held
-        arms = [np.unique(training.cluster[rows & (training.treatment == arm)]) for arm in (0, 1)]
-        if min(map(len, arms)) >= MIN_TRAINING_CLUSTERS and (fold == held).any():
+        arms = [
+            count_clusters(training.cluster[rows & (training.treatment == arm)]) for arm in (0, 1)
+        ]
+        if min(arms) >= MIN_TRAINING_CLUSTERS and (fold == held).any():
             # Three folds of its own are enough for an estimator that only has to rank rows.
             earlier, later = replace(training.subset(rows), n_folds=3), sample.subset(fold == held)
             stage = Draw(_NO_STUDY, earlier, later)

@@ -69,7 +69,7 @@ class Forest:
             np.unique(cluster, return_inverse=True)[1].astype(np.uint32),
             target.weight > 0,
         )
-        pool = np.unique(numbers[active])
+        pool = np.flatnonzero(np.bincount(numbers[active])).astype(np.uint32)
         self._bags = Bags(numbers, active, pool, max(1, int(settings.bag_share * len(pool))))
         # Batches do not depend on the thread count, so neither does the order of the sums.
         self._batch_size = 2 * int(np.clip(1_000_000 // len(cluster), 2, 32))

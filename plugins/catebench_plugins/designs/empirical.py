@@ -14,7 +14,12 @@ from catebench.core.randomness import derive_seed, generator
 from catebench.core.setting_checks import require_count, require_number
 from catebench.data.validation import MAX_ROWS, MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
 from catebench.fitting.forest_learner import ForestLearner
-from catebench.stats.averages import mean_with_error, weighted_mean, weighted_variance
+from catebench.stats.averages import (
+    count_clusters,
+    mean_with_error,
+    weighted_mean,
+    weighted_variance,
+)
 from catebench.stats.ridge import standardised
 from catebench_plugins.designs.planting import Planted, outcome_bounds
 from catebench_plugins.designs.shapes import SHAPES, effect_shape, linear_index
@@ -173,7 +178,7 @@ def _assign(
 ) -> np.ndarray:
     for _ in range(100):
         treated = rng.random(unit.max() + 1)[unit] < propensity
-        if min(len(np.unique(cluster[arm])) for arm in (treated, ~treated)) >= MIN_CLUSTERS_PER_ARM:
+        if min(count_clusters(cluster[arm]) for arm in (treated, ~treated)) >= MIN_CLUSTERS_PER_ARM:
             return treated.astype(float)
     raise InputError(
         f"A draw of {len(unit)} rows leaves an arm nearly empty. "

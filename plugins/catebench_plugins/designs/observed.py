@@ -9,6 +9,7 @@ from catebench import Design, Draw, InputError, Sample
 from catebench.contracts.design import DesignInput
 from catebench.core.setting_checks import require_switch
 from catebench.data.validation import MIN_CLUSTERS, MIN_CLUSTERS_PER_ARM
+from catebench.stats.averages import count_clusters
 from catebench.stats.matching import common_support
 
 
@@ -50,7 +51,7 @@ class Observed(Design):
 
 def _common_support(sample: Sample) -> np.ndarray:
     kept, treated = common_support(sample.raw_propensity, sample.treatment), sample.treatment == 1
-    counts = [len(np.unique(sample.cluster[kept & arm])) for arm in (treated, ~treated)]
+    counts = [count_clusters(sample.cluster[kept & arm]) for arm in (treated, ~treated)]
     if min(counts) < MIN_CLUSTERS_PER_ARM or sum(counts) < MIN_CLUSTERS:
         raise InputError(
             "The covariates separate the arms, so trimming leaves too few rows. "

@@ -7,7 +7,7 @@ row of the data, in the precision of `x`. A group's columns are shrunk together.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,12 @@ class Family:
         return coefficients.ravel() @ self(x).reshape(coefficients.size, -1)
 
 
+class Terms(NamedTuple):
+    family: Family
+    kind: int
+    of_effect: bool  # whether they are multiplied by the exposure, which is the centred treatment
+
+
 @dataclass(frozen=True, eq=False)
 class Lines(Family):
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -39,7 +45,7 @@ class Products(Family):
     columns: np.ndarray
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return _products(np.ascontiguousarray(x), np.ascontiguousarray(self.columns))[:, None]
+        return _products(x, np.ascontiguousarray(self.columns))[:, None]
 
     @classmethod
     def of_pairs(cls, columns: Iterable[int]) -> Self:
@@ -95,6 +101,8 @@ class Splines(Family):
         )
 
     def take(self, chosen: np.ndarray) -> Self:
+        if chosen.all():
+            return self
         knots, slopes = self.knots[chosen], self.slopes[chosen]
         return replace(self, directions=self.directions[chosen], knots=knots, slopes=slopes)
 

@@ -8,6 +8,7 @@ import numpy as np
 from catebench.contracts.regressor import CrossFit, Problem, Regressor
 from catebench.core.parallel import thread_map
 from catebench.core.randomness import derive_seed
+from catebench.stats.averages import count_clusters
 from catebench.trees.bagging import Batch
 from catebench.trees.binning import Binning
 from catebench.trees.boosting import Booster, added
@@ -65,7 +66,7 @@ class Boosted(Regressor):
             if len(losses) > 2 and min(losses[-2:]) >= min(losses[:-2]) * (1 - 1e-4):
                 break
         # The best of many looks beats the constant by chance, so it must do so by more.
-        chance = 4 * losses[0] / len(np.unique(problem.cluster[problem.weight > 0]))
+        chance = 4 * losses[0] / count_clusters(problem.cluster[problem.weight > 0])
         best = int(np.argmin([losses[0] - chance, *losses[1:]]))
         return BoostedFolds(
             [BoostedTrees(bundles, binning, f.batches[:best], f.level, f.scale) for f in folds]
@@ -82,7 +83,7 @@ class _Fold:
         self._booster, cluster = None, problem.cluster[problem.rows(held)]
         if self.scale > 1e-12 * abs(self.level):
             # A leaf must hold more than a few clusters, or it learns their own noise.
-            rows_per_cluster = len(target) / len(np.unique(cluster))
+            rows_per_cluster = len(target) / count_clusters(cluster)
             leaf = int(min(15 * min(rows_per_cluster, 10), len(target) // 8))
             response, seed = (target - self.level) / self.scale, derive_seed(problem.seed, held)
             self._booster = Booster(binning.of_codes(codes), response, weight, leaf, DEPTH, seed)

@@ -1,6 +1,7 @@
 """A fold's training rows as the sparse regressors want them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from catebench.contracts.regressor import Problem
 from catebench.trees.jit import kernel
 
 ROWS_PER_NUMBER = 10  # Among many numbers, few rows support only the most promising.
-_BLOCK = 128  # rows that are turned at a time, so that they stay in the cache
+_BLOCK = 32  # rows that are turned at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,9 @@ class Scaling:
 
     def __call__(self, matrix: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         rows = np.arange(len(matrix)) if rows is None else rows
-        return _scaled(plain(matrix), rows, self.columns, self.centre, self.spread, self.ends)
+        x = np.empty((len(self.columns), len(rows)))  # numpy gets large blocks sooner than numba.
+        _scale(plain(matrix), rows, self.columns, self.centre, self.spread, self.ends, x)
+        return x
 
     def take(self, chosen: np.ndarray) -> Scaling:
         ends = np.ascontiguousarray(self.ends[:, chosen])
@@ -85,6 +88,16 @@ class Training:
         x, dropped = scaling(matrix, rows), len(columns) - len(best)
         return cls(scaling, x, is_dummy[best], treatment, target, weight, cluster, dropped)
 
+    @cached_property
+    def arm(self) -> np.ndarray:
+        treatment = np.zeros(len(self.target)) if self.treatment is None else self.treatment
+        return treatment.astype(np.uint8)
+
+    @cached_property
+    def exposures(self) -> np.ndarray:
+        """The centred treatment in each arm."""
+        return np.arange(self.arm.max() + 1) - self.weight @ self.arm / len(self.arm)
+
 
 def plain(matrix: np.ndarray) -> np.ndarray:
     """Any other layout would compile a kernel again."""
@@ -119,15 +132,15 @@ def _summary(matrix: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> tuple[
 
 
 @kernel
-def _scaled(
+def _scale(
     matrix: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
     centre: np.ndarray,
     spread: np.ndarray,
     ends: np.ndarray,
-) -> np.ndarray:
-    x = np.empty((len(columns), len(rows)))
+    x: np.ndarray,
+) -> None:
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
         for index in range(len(columns)):
@@ -142,4 +155,3 @@ def _scaled(
                 own[position] = min(
                     max((matrix[np.uint64(block[position]), column] - mean) * factor, low), high
                 )
-    return x

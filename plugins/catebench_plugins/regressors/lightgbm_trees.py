@@ -11,6 +11,7 @@ import numpy as np
 from catebench.contracts.regressor import CrossFit, Flat, Predictor, Problem, Regressor
 from catebench.core.parallel import thread_map
 from catebench.fitting.regressors import blend
+from catebench.stats.averages import count_clusters
 
 MAX_ROUNDS = (150, 1000)  # a round for every six rows, within these limits
 STEP = 5  # rounds between looks at the held-out error
@@ -62,7 +63,7 @@ class _Fold:
         matrix, target, weight = problem.part(held)
         self.level = problem.mean(held)
         self.scale = float(np.sqrt(weight @ (target - self.level) ** 2 / (weight.sum() or 1)))
-        rows_per_cluster = len(target) / max(len(np.unique(problem.cluster[problem.rows(held)])), 1)
+        rows_per_cluster = len(target) / max(count_clusters(problem.cluster[problem.rows(held)]), 1)
         # A leaf must hold more than a few clusters, or it learns their own noise.
         least = int(min(10 * min(rows_per_cluster, 10), max(len(target) // 8, 2)))
         self.options = _COMMON | {"min_data_in_leaf": least, "seed": problem.seed % 2**30 + held}

@@ -1,5 +1,7 @@
 """How far clusters, weights and unequal variances raise the variance of a column's slope."""
 
+from typing import Any
+
 import numpy as np
 
 from catebench.stats.small_samples import cluster_correlation
@@ -15,25 +17,32 @@ class Noise:
         self._residual = self.root * residual / (np.sqrt(np.mean(data.weight * residual**2)) or 1)
         self._correlation = min(cluster_correlation(self._residual, data.cluster), 0.9)
 
-    def sums(self, columns: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+    def sums(self, columns: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """For centred columns of some whole clusters, times the `root`: each one's sum of squares,
         and two estimates of its score's variance. Those are the sandwich, and that under equal
         correlation within clusters."""
         residual, cluster = self._residual[rows].astype(columns.dtype), self._cluster[rows]
-        ends = np.append(np.flatnonzero(np.diff(cluster)) + 1, len(cluster))
-        squares, sandwich, between = _sums(columns, residual, ends)
+        squares, sandwich, between = _sums(columns, residual, cluster)
         return np.array([squares, sandwich, squares + self._correlation * (between - squares)])
 
 
 def inflation(sums: np.ndarray) -> np.ndarray:
     """From those three sums. The sandwich is too small by chance at times, so it has a floor."""
     squares, sandwich, floor = np.maximum(sums, 1e-300)
-    return np.maximum(sandwich, floor * max(np.median(sandwich / floor), 1)) / squares
+    ratios = np.sort(sandwich / floor)  # On so few, `np.median` takes ten times as long.
+    median = (ratios[len(ratios) // 2] + ratios[(len(ratios) - 1) // 2]) / 2
+    return np.maximum(sandwich, floor * max(median, 1)) / squares
 
 
 @summing_kernel
-def _sums(columns: np.ndarray, residual: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _sums(columns: np.ndarray, residual: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """The rows of a cluster may lie in several runs."""
     sums, zero = np.zeros((3, len(columns))), columns.dtype.type(0)
+    ends, n_runs, first, last = np.empty(len(cluster), np.uint64), 0, cluster[0], cluster[0]
+    for row in range(len(cluster)):
+        first, last, ends[n_runs] = min(first, cluster[row]), max(last, cluster[row]), row + 1
+        n_runs += row + 1 == len(cluster) or cluster[row + 1] != cluster[row]
+    scores, totals = np.zeros((2, last - first + 1), columns.dtype)
     for index in range(len(columns)):
         column = columns[index]
         squares = sandwich = between = zero
@@ -41,13 +50,18 @@ def _sums(columns: np.ndarray, residual: np.ndarray, ends: np.ndarray) -> np.nda
             squares += column[row] * column[row]
             sandwich += (column[row] * residual[row]) ** 2
         sums[0, index], sums[1, index], sums[2, index] = squares, sandwich, squares
-        if len(ends) == len(column):
+        if len(scores) == len(column):
             continue
-        start, sandwich = 0, zero
-        for end in ends:
+        start = np.uint64(0)
+        for end in ends[:n_runs]:
             score = total = zero
-            for row in range(np.uint64(start), np.uint64(end)):
+            for row in range(start, end):
                 score, total = score + column[row] * residual[row], total + column[row]
-            start, sandwich, between = end, sandwich + score * score, between + total * total
+            start, place = end, np.uint64(cluster[start] - first)
+            scores[place], totals[place] = scores[place] + score, totals[place] + total
+        sandwich = between = zero
+        for own in range(len(scores)):
+            sandwich, between = sandwich + scores[own] ** 2, between + totals[own] ** 2
+            scores[own] = totals[own] = 0
         sums[1, index], sums[2, index] = sandwich, between
     return sums

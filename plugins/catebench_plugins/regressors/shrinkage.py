@@ -5,163 +5,87 @@ The shares of those cases are estimated for each kind of group, by variational B
 Wang, Carbonetto and Stephens 2024, here for groups).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from catebench.trees.jit import kernel
+from catebench_plugins.regressors.bases import Lines, Terms
 from catebench_plugins.regressors.columns import Training
-from catebench_plugins.regressors.noise import Noise, inflation
+from catebench_plugins.regressors.cross_products import CrossProducts
+from catebench_plugins.regressors.noise import inflation
 
 SWEEPS = 60
 N_SIZES = 7
+_STEPS = np.linspace(1, 0, N_SIZES - 1)  # The variances are these powers of the smallest.
 MAX_REACH = 3.0  # how far from zero a group's values may lie, in its prior standard deviations
-ROWS_AT_ONCE = 5000
-
-
-class Block(NamedTuple):
-    """Columns, as the product of `values` by group, column and row, and a `factor` by row.
-
-    They are float32, which halves the work. Their sums are taken over few rows at a time.
-    """
-
-    values: np.ndarray
-    factor: np.ndarray
 
 
 def shrunk_coefficients(
-    blocks: Callable[[slice], list[Block]],
-    kinds: Sequence[int],
-    is_line: np.ndarray,
-    data: Training,
-    residual: np.ndarray,
+    terms: Sequence[Terms], data: Training, residual: np.ndarray
 ) -> tuple[float, list[np.ndarray]]:
-    """The intercept, and each block's posterior mean by group and column.
+    """The intercept, and each family's posterior mean by group and column.
 
-    `blocks` gives the columns for some rows, and `kinds` the kind of each.
     The `residual` of an earlier fit shows the noise in each group.
     """
-    sums = _Sums(blocks, data, residual)
+    sums, n_rows = CrossProducts(terms, data, residual), len(residual)
     counts, widths = np.array(sums.shapes).T
     group = np.repeat(np.arange(counts.sum()), np.repeat(widths, counts))
     inflated = inflation(np.array([np.bincount(group, part) for part in sums.noise]))
-    rotations = sums.rotations()
+    spans = [slice(*ends) for ends in pairwise([0, *accumulate(counts * widths)])]
+
+    def by_family(values: np.ndarray) -> list[np.ndarray]:
+        """The rows of an array, by group and column."""
+        return [values[s].reshape(*shape, -1) for s, shape in zip(spans, sums.shapes, strict=True)]
 
     def rotated(values: np.ndarray) -> np.ndarray:
         turned = np.empty(values.shape)
-        for r, part, out in zip(rotations, *map(sums.by_block, (values, turned)), strict=True):
+        for r, part, out in zip(rotations, by_family(values), by_family(turned), strict=True):
             (np.multiply if r.shape[1] == 1 else np.matmul)(r, part, out=out)
         return turned if kept.all() else turned[kept]
 
+    rotations = [
+        _rotations(sums.gram[place, place.swapaxes(1, 2)] / n_rows, reach)
+        for place, reach in zip(by_family(np.arange(len(group))), sums.reach, strict=True)
+    ]
     kept = np.concatenate([rotation.any(axis=2).ravel() for rotation in rotations])
     gram = rotated(np.ascontiguousarray(rotated(sums.gram).T))
     ends = np.searchsorted(group[kept], np.arange(counts.sum() + 1))
-    n_rows, scale = len(residual), sums.spread
     smallest = min(2 * max(inflated.min(), 1) / n_rows, 0.1)
-    variances = np.append(0, np.geomspace(smallest, 1, N_SIZES - 1))
-    moments, solution = rotated(sums.moments[:, None])[:, 0] / scale, np.zeros((len(kept), 1))
+    variances = np.append(0, smallest**_STEPS)
+    moments, solution = rotated(sums.moments[:, None])[:, 0], np.zeros((len(kept), 1))
+    kinds = np.repeat([2 * one.kind + one.of_effect for one in terms], counts)
     # Covariates that were screened out count as lines that are zero.
-    by_group = np.repeat(kinds, counts), np.repeat(3.0 + data.n_dropped * is_line, counts), inflated
-    solution[kept, 0] = scale * _sweep(gram, moments, ends, *by_group, variances, n_rows)
-    found = [(s * r).sum(axis=1) for r, s in zip(rotations, sums.by_block(solution), strict=True)]
+    zeros = np.repeat([3.0 + data.n_dropped * isinstance(t.family, Lines) for t in terms], counts)
+    swept = _sweep(gram, moments, ends, kinds, zeros, inflated, variances, n_rows)
+    solution[kept, 0] = sums.spread * swept
+    found = [(s * r).sum(axis=1) for r, s in zip(rotations, by_family(solution), strict=True)]
     return sums.level - sums.means @ np.concatenate([b.ravel() for b in found]), found
 
 
-class _Sums:
-    """What the fit needs of the centred, weighted columns, from a few clusters at a time."""
+def _rotations(covariances: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """For each group, rows that make its columns orthogonal, with a total variance of 1.
 
-    def __init__(
-        self, blocks: Callable[[slice], list[Block]], data: Training, residual: np.ndarray
-    ) -> None:
-        self._n_rows = count = len(residual)
-        starts = np.unique(np.searchsorted(data.cluster, data.cluster[::ROWS_AT_ONCE]))
-        chunks = [slice(*ends) for ends in pairwise([*starts, count])]
-
-        # Rows from all over give means near enough to centre on, and the sums then correct them.
-        spaced, noise = slice(None, None, len(chunks)), Noise(data, residual)
-        parts, share = (
-            blocks(spaced),
-            (data.weight[spaced] / data.weight[spaced].sum()).astype(np.float32),
-        )
-        centres = [values @ (factor * share) for values, factor in parts]
-        self.shapes = [centre.shape for centre in centres]
-        self.level, width = float(data.weight @ data.target / count), sum(c.size for c in centres)
-        target = noise.root * (data.target - self.level)
-        self.spread = float(np.sqrt(np.mean(target**2)))
-
-        sums, self.noise = np.zeros((width + 2, width + 2)), np.zeros((3, width))
-        self._reach = [np.zeros(len(centre), np.float32) for centre in centres]
-        for rows in chunks:
-            root = noise.root[rows].astype(np.float32)
-            columns, start = np.empty((width + 2, len(root)), np.float32), 0
-            parts = blocks(rows) if len(chunks) > 1 else parts
-            for (values, factor), centre, reach in zip(parts, centres, self._reach, strict=True):
-                _enter(np.ascontiguousarray(values), factor, centre, root, columns[start:], reach)
-                start += centre.size
-            columns[-2], columns[-1] = root, target[rows] / self.spread
-            self.noise += noise.sums(columns[:-2], rows)
-            sums += columns @ columns.T
-        shift = sums[-2, :-2] / count
-        self.gram, self.moments = (
-            sums[:-2, :-2] - count * np.outer(shift, shift),
-            sums[-1, :-2] * self.spread,
-        )
-        self.means = np.concatenate([centre.ravel() for centre in centres]) + shift
-
-    def by_block(self, values: np.ndarray) -> list[np.ndarray]:
-        """The rows of an array, by block, group and column."""
-        spans = pairwise([0, *accumulate(count * width for count, width in self.shapes)])
-        return [values[a:b].reshape(*s, -1) for (a, b), s in zip(spans, self.shapes, strict=True)]
-
-    def rotations(self) -> list[np.ndarray]:
-        """For each group, rows that make its columns orthogonal, with a total variance of 1.
-
-        A group that lives on a few rows, such as a rare dummy, gets less: it must not fit them
-        alone.
-        """
-        rotations, places = [], self.by_block(np.arange(len(self.gram)))
-        for place, reach in zip(places, self._reach, strict=True):
-            sizes, vectors = np.linalg.eigh(self.gram[place, place.swapaxes(1, 2)] / self._n_rows)
-            kept = sizes > np.maximum(1e-4 * sizes[:, -1:], 1e-9)
-            variance = np.maximum(
-                (sizes * kept).sum(axis=1), reach.astype(float) / MAX_REACH**2
-            ).clip(1e-300)
-            rotations.append(
-                vectors.swapaxes(1, 2) * (kept / np.sqrt(variance)[:, None])[..., None]
-            )
-        return rotations
+    A group that lives on a few rows, such as a rare dummy, gets less: it must not fit them alone.
+    """
+    sizes, vectors = np.linalg.eigh(covariances)
+    return _scaled(np.ascontiguousarray(sizes), np.ascontiguousarray(vectors), reach)
 
 
 @kernel
-def _enter(
-    values: np.ndarray,
-    factor: np.ndarray,
-    centres: np.ndarray,
-    root: np.ndarray,
-    columns: np.ndarray,
-    reach: np.ndarray,
-) -> None:
-    """Write a block's centred columns times the `root`. Each group's `reach` rises to the greatest
-    squared distance of a row from the centre."""
-    distances = np.zeros(len(root), np.float32)
-    for group in range(len(values)):
-        for place in range(values.shape[1]):
-            own, column, centre = (
-                values[group, place],
-                columns[group * values.shape[1] + place],
-                centres[group, place],
-            )
-            for row in range(len(root)):
-                value = own[row] * factor[row] - centre
-                column[row] = value * root[row]
-                distances[row] += value * value
-        # Squares are in the order of their bits, and whole numbers can be compared eight at a time.
-        bits, largest = distances.view(np.int32), np.int32(0)
-        for row in range(len(root)):
-            largest, bits[row] = max(largest, bits[row]), 0
-        reach[group] = max(reach[group], np.int32(largest).view(np.float32))
+def _scaled(sizes: np.ndarray, vectors: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    rotations = np.zeros(vectors.shape)
+    for group in range(len(sizes)):
+        own, variance = sizes[group], 0.0
+        least = max(1e-4 * own[-1], 1e-9)
+        for size in own:
+            variance += size * (size > least)
+        scale = 1 / np.sqrt(max(variance, reach[group] / MAX_REACH**2))
+        for index in range(len(own)):
+            for column in range(len(own) * (own[index] > least)):
+                rotations[group, index, column] = scale * vectors[group, column, index]
+    return rotations
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,20 +15,16 @@ from catebench_plugins.regressors.bases import (
     Lines,
     Products,
     Splines,
+    Terms,
 )
 from catebench_plugins.regressors.columns import Scaling, Training
-from catebench_plugins.regressors.shrinkage import ROWS_AT_ONCE, Block, shrunk_coefficients
+from catebench_plugins.regressors.cross_products import ROWS_AT_ONCE
+from catebench_plugins.regressors.shrinkage import shrunk_coefficients
 
-LINE, CURVE, PRODUCT, SURFACE, LEVEL = KINDS = range(5)
+LINE, CURVE, PRODUCT, SURFACE, LEVEL = range(5)
 MAX_COLUMNS = 400
 MAX_CURVES = (12, 40)  # one for every 80 rows, within these limits
 MAX_INTERACTING = 10
-
-
-class Terms(NamedTuple):
-    family: Family
-    kind: int
-    of_effect: bool  # whether they are multiplied by the centred treatment
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +34,10 @@ class Expansion:
     coefficients: Sequence[np.ndarray]
 
     def __call__(self, x: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-        values = np.full(len(exposure), self.intercept)
-        for start in range(0, len(values), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            for terms, b in zip(self.terms, self.coefficients, strict=True):
-                part = terms.family.times(b, x[:, rows])
-                values[rows] += part * exposure[rows] if terms.of_effect else part
+        x, values = np.ascontiguousarray(x), np.full(len(exposure), self.intercept)
+        for terms, b in zip(self.terms, self.coefficients, strict=True):
+            part = terms.family.times(b, x)
+            values += part * exposure if terms.of_effect else part
         return values
 
 
@@ -55,7 +48,9 @@ class SmoothFit:
     expansion: Expansion
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return self.expansion(self.scaling(matrix), matrix[:, -1] - self.treated_share)
+        parts = (matrix[rows] for rows in _chunks(len(matrix)))
+        values = [self.expansion(self.scaling(m), m[:, -1] - self.treated_share) for m in parts]
+        return np.concatenate([[], *values])
 
 
 class Smooth(Regressor):
@@ -67,9 +62,7 @@ class Smooth(Regressor):
         """Given the treatment, the effect gets terms of its own, with their own shrinkage."""
         if (data := Training.of(problem, held, MAX_COLUMNS, reach=4)) is None:
             return problem.flat(held)
-        treatment = np.zeros(len(data.target)) if data.treatment is None else data.treatment
-        share = float(np.average(treatment, weights=data.weight))
-        exposure, parts = treatment - share, [False, True][: 1 + problem.ends_in_treatment]
+        exposure, parts = data.exposures[data.arm], [False, True][: 1 + problem.ends_in_treatment]
         curved = np.flatnonzero(~data.is_dummy)[: np.clip(len(exposure) // 80, *MAX_CURVES)]
         lines = Lines()
         splines = Splines.along(data.x, curved, np.eye(len(curved)))
@@ -80,8 +73,9 @@ class Smooth(Regressor):
             *[(splines, CURVE)] * bool(len(curved)),
         ]
         terms = level + [Terms(*family, part) for part in parts for family in families]
-        first = _expand(terms, data, exposure, data.target - problem.mean(held))
-        residual = data.target - first(data.x, exposure)
+        first = _expand(terms, data, data.target - problem.mean(held))
+        fitted = [first(data.x[:, rows], exposure[rows]) for rows in _chunks(len(exposure))]
+        residual = data.target - np.concatenate(fitted)
 
         noise, rng = data.weight @ residual**2, generator(problem.seed, "centres", held)
         terms, baseline = [*level], np.zeros(len(data.x))
@@ -98,7 +92,7 @@ class Smooth(Regressor):
             found = [(lines, LINE), *curves.families(order, chance / len(residual) ** 0.5, rng)]
             terms += [Terms(*family, part) for family in found]
             baseline = curves.spread
-        return SmoothFit(data.scaling, share, _expand(terms, data, exposure, residual))
+        return SmoothFit(data.scaling, -data.exposures[0], _expand(terms, data, residual))
 
 
 class _Curves:
@@ -155,17 +149,10 @@ class _Curves:
         return found + [(BellKernel.on(x, strong[:size], rng), SURFACE) for size in sizes]
 
 
-def _expand(
-    terms: list[Terms], data: Training, exposure: np.ndarray, residual: np.ndarray
-) -> Expansion:
-    def blocks(rows: slice) -> list[Block]:
-        x, factor = data.x[:, rows].astype(np.float32), exposure[rows].astype(np.float32)
-        values = {family: family(x) for family in {one.family for one in terms}}
-        return [
-            Block(values[t.family], factor if t.of_effect else np.ones_like(factor)) for t in terms
-        ]
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE)]
 
-    kinds = [one.kind + len(KINDS) * one.of_effect for one in terms]
-    is_line = np.array([one.kind == LINE for one in terms])
-    intercept, coefficients = shrunk_coefficients(blocks, kinds, is_line, data, residual)
+
+def _expand(terms: list[Terms], data: Training, residual: np.ndarray) -> Expansion:
+    intercept, coefficients = shrunk_coefficients(terms, data, residual)
     return Expansion(intercept, terms, coefficients)

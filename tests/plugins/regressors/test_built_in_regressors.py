@@ -8,7 +8,7 @@ import catebench
 from catebench.contracts.regressor import Regressor
 from catebench.core.registry import registry
 from catebench.fitting.regressors import cross_fit
-from catebench_plugins.regressors import shrinkage
+from catebench_plugins.regressors import cross_products
 from catebench_plugins.regressors.bases import BellKernel
 from catebench_plugins.regressors.columns import Training
 from catebench_plugins.regressors.pursuit_kernels import LINE, binned, screen
@@ -69,7 +69,7 @@ def test_in_noise_they_find_next_to_nothing(regressor):
 def test_smooth_gives_the_same_fit_from_a_few_rows_at_a_time(monkeypatch):
     x = np.random.default_rng(0).standard_normal((900, 3))
     whole = held_out_error("smooth", x, np.sin(2 * x[:, 0]), 0.5)
-    monkeypatch.setattr(shrinkage, "ROWS_AT_ONCE", 300)
+    monkeypatch.setattr(cross_products, "ROWS_AT_ONCE", 300)
     assert held_out_error("smooth", x, np.sin(2 * x[:, 0]), 0.5) == pytest.approx(whole, rel=0.15)
     assert whole < 0.04
 
