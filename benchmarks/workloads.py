@@ -37,7 +37,7 @@ def features():
     }
     own_files = [n for n in kinds["design"] if "folder" in defaults(registry().load("design", n))]
     kinds["design"] = [name for name in kinds["design"] if name not in own_files]
-    kinds |= {"file": list(WRITERS), "report": ["report"]}
+    kinds |= {"file": list(WRITERS), "checks": ["checks"], "report": ["report"]}
     return [(kind, name) for kind, names in kinds.items() for name in names]
 
 
@@ -53,7 +53,9 @@ def by_api(kind, name, frame, folder):
     """Estimators and analyses find their nuisances fitted."""
     if kind == "file":
         path = written(frame, name, folder)
-        return lambda: file(str(path), **surveys.roles(frame)).sample
+        return lambda: file(str(path), **surveys.roles(frame))
+    if kind == "checks":
+        return lambda: catebench.Study(frame, **surveys.roles(frame)).sample
     if kind == "report":
         from catebench.library.saving import rebuild
 

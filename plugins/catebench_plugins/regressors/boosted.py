@@ -30,7 +30,10 @@ class BoostedTrees:
         return self.of_codes(self.codes(matrix))
 
     def codes(self, matrix: np.ndarray) -> np.ndarray:
-        return self.binning.codes(self.bundles(matrix)) if self.batches else matrix
+        """A model without trees needs none of the columns."""
+        if not self.batches:
+            return np.empty((len(matrix), 0), np.uint8)
+        return self.binning.codes(self.bundles(matrix))
 
     def of_codes(self, codes: np.ndarray) -> np.ndarray:
         return self.level + self.scale * added(self.batches, codes)
