@@ -7,7 +7,6 @@ import numpy as np
 from catebench.trees.binning import Bins
 from catebench.trees.cuts import Cuts, room_for_cuts
 from catebench.trees.histograms import (
-    KEPT_FROM,
     SUBTRACTED_FROM,
     Histograms,
     adds_up,
@@ -17,7 +16,7 @@ from catebench.trees.histograms import (
     two_valued_first,
 )
 from catebench.trees.jit import NONE, ONE, kernel, step
-from catebench.trees.rules import SLOPE, Data, Rule, gather, may_split, smallest_leaf
+from catebench.trees.rules import CHUNK, SLOPE, Data, Rule, gather, may_split, smallest_leaf
 from catebench.trees.shuffling import random_below, shuffle_front
 from catebench.trees.splitting import NOT_KEPT, best_split
 from catebench.trees.tree import ALL_LEFT, Tree
@@ -108,7 +107,7 @@ def _split_nodes(
         shuffle_front(state, columns, len(tried))
         if has_dummies:
             two_valued_first(bins, tried)
-        is_kept = size > (SUBTRACTED_FROM if subtracts else KEPT_FROM)
+        is_kept = size > (SUBTRACTED_FROM if subtracts else CHUNK)
         if is_kept and not (subtracts and node and adds_up(space.kept[place, tried[0]], total)):
             keep(bins, rows, columns if subtracts else tried, place, space)
         kept_at = place if is_kept else NOT_KEPT

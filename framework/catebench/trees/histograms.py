@@ -15,9 +15,6 @@ from catebench.trees.rules import CHUNK, ROWS, WY, WYY, W
 
 COLUMNS_PER_PASS = 4
 STRIDE = BINS + 1  # Each histogram ends in a bin that stays empty.
-KEPT_FROM = (
-    400  # rows, up to a CHUNK; from here, noting each row's bin costs more than a look at all
-)
 SUBTRACTED_FROM = 300  # rows; in smaller nodes, visiting every bin costs more than it saves
 
 
