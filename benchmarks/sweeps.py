@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from catebench.evaluation.cell import Cell
 from catebench.fitting.fit import Fit
 
 COMMAND = [sys.executable, "-m", "catebench_experiments", "--multirun"]
+ONE_WORKER = "hydra.launcher.n_jobs=1"
 
 
 def run(folder, *arguments):
@@ -65,6 +67,10 @@ def _workers(replications):
         seconds = [run(f, *grid, f"hydra.launcher.n_jobs={n}")[0] for f, n in [(one, 1), (two, 2)]]
         print(f"1 worker {seconds[0]:.0f} s; 2 are {seconds[0] / seconds[1]:.2f} times as fast")
         print(f"identical results: {results(one) == results(two)}")
+    # Cores that share a cache or a power budget set a limit that no design can pass.
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as two:
+        copies = ThreadPoolExecutor().map(lambda f: run(f, *grid, ONE_WORKER)[0], [one, two])
+        print(f"two separate commands do {2 * seconds[0] / max(copies):.2f} times the work of one")
 
 
 def overhead():

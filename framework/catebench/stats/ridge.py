@@ -40,10 +40,18 @@ def held_out_ridge(
         centred, new = learned[:, best] - centre[best], (x[fold == held] - centre)[:, best]
         gram, paths = (centred.T * w) @ centred, []
         for width in widths:
-            sizes, vectors = np.linalg.eigh(gram[:width, :width])
-            shrunk = (moments[best[:width]] @ vectors)[:, None] / (sizes[:, None] + PENALTIES)
-            paths.append(level + new[:, :width] @ (vectors @ shrunk))
+            slopes = _ridge_path(gram[:width, :width], moments[best[:width]])
+            paths.append(level + new[:, :width] @ slopes)
         return np.hstack(paths).clip(y.min(), y.max())
 
     paths = out_of_fold(fold, predict)
     return paths[:, (weight @ (paths - target[:, None]) ** 2).argmin()]
+
+
+def _ridge_path(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """A column of slopes per penalty. All their Cholesky factors take less than one `eigh`."""
+    from scipy.linalg.lapack import dposv
+
+    # LAPACK works in place on the transpose, which is the same matrix.
+    systems = ((gram + penalty * np.eye(len(gram))).T for penalty in PENALTIES)
+    return np.column_stack([dposv(a, moments, lower=True, overwrite_a=True)[1] for a in systems])
