@@ -76,6 +76,15 @@ def test_text_in_old_stata_files(tmp_path, encoding, towns, declared):
     assert table.variable_labels == {"text": towns[0]}
 
 
+def test_text_that_stata_cut_within_a_character(tmp_path):
+    cut = "北京市".encode("gbk")[:-1].decode("latin-1")
+    stored = pd.DataFrame({"text": [cut], "coded": pd.Categorical([cut])})
+    stored.to_stata(path := tmp_path / "f.dta", write_index=False, variable_labels={"text": cut})
+    table = open_file(path, Layout(encoding="gbk")).read(["text", "coded"], [])
+    found = table.columns["text"][0], table.value_labels["coded"][0], table.variable_labels["text"]
+    assert found == ("北京",) * 3
+
+
 def test_a_wrong_encoding_names_the_key(frame, tmp_path, load):
     frame.to_stata(tmp_path / "f.dta", version=114)
     with pytest.raises(InputError, match=r"Set (data\.)?encoding"):

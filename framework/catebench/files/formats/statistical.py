@@ -1,5 +1,6 @@
 """Stata, SPSS and SAS."""
 
+import codecs
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -113,4 +114,8 @@ def _numbers(column: pd.Series, display: str, clocks: list[Any]) -> pd.Series:
 def _redecoded(texts: Iterable[str], encoding: str | None) -> dict[str, str]:
     """The true text of each that is more than ASCII."""
     raw = [text.encode(BYTES) for text in texts if not text.isascii()]
-    return {old.decode(BYTES): new for old, new in decoded(raw, encoding).items()}
+    if encoding is None:
+        return {old.decode(BYTES): new for old, new in decoded(raw, None).items()}
+    # Stata cuts long text by bytes. This decoder drops the half of a character that is left.
+    decoder = codecs.getincrementaldecoder(encoding)
+    return {old.decode(BYTES): decoder().decode(old) for old in raw}
