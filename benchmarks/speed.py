@@ -20,6 +20,8 @@ import catebench
 import peers
 import surveys
 
+SHORT = 1000  # rows
+
 
 def own_cases():
     sizes = {"wide": 2000, "dummies": 3000, "levels": 3000, "weighted": 20_000}
@@ -48,6 +50,13 @@ def forest(case):
     return peers.timed(lambda: model.fit(cases.sample_of(case)).predict_held_out())
 
 
+def best_times(contenders, case):
+    """A short fit is at the mercy of the machine's other users, so all take three turns."""
+    turns = range(3 if len(case) <= SHORT else 1)
+    times = [{name: fit(case)["seconds"][0] for name, fit in contenders.items()} for _ in turns]
+    return pd.DataFrame(times).min()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases")
@@ -66,11 +75,7 @@ def main():
         fit(cases.synthetic("nie_wager_a", 1000))
 
     chosen = cases.from_folder(options.cases, options.pattern) if options.cases else own_cases()
-    seconds = {
-        name: {peer: fit(case)["seconds"][0] for peer, fit in contenders.items()}
-        for name, case in chosen.items()
-    }
-    table = pd.DataFrame(seconds).T
+    table = pd.DataFrame({name: best_times(contenders, case) for name, case in chosen.items()}).T
     pairs = [(peer, own) for peer in contenders if peer not in ours for own in ours]
     ratios = pd.DataFrame({f"{peer} / {own}": table[peer] / table[own] for peer, own in pairs})
     print(table.join(ratios).round(2).to_string())
