@@ -134,8 +134,9 @@ class Sample:
     @property
     def x(self) -> pd.DataFrame:
         """The covariates that the effect may vary with: floats and categories, NaN for missing."""
-        is_all = self.schema == self.control_schema  # Then a view spares a slow look-up.
-        return self.controls.copy(deep=False) if is_all else self.controls[self.schema.names]
+        if self.adjusts_for_x_only:  # Then a view spares a slow look-up.
+            return self.controls.copy(deep=False)
+        return self.controls[self.schema.names]
 
     @property
     def n_clusters(self) -> int:

@@ -29,9 +29,7 @@ class Noise:
 def inflation(sums: np.ndarray) -> np.ndarray:
     """From those three sums. The sandwich is too small by chance at times, so it has a floor."""
     squares, sandwich, floor = np.maximum(sums, 1e-300)
-    ratios = np.sort(sandwich / floor)  # On so few, `np.median` takes ten times as long.
-    median = (ratios[len(ratios) // 2] + ratios[(len(ratios) - 1) // 2]) / 2
-    return np.maximum(sandwich, floor * max(median, 1)) / squares
+    return np.maximum(sandwich, floor * max(np.median(sandwich / floor), 1)) / squares
 
 
 @summing_kernel
